@@ -1,0 +1,1 @@
+"""The commands, over one rollout collector and one training loop."""
