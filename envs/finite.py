@@ -1,0 +1,20 @@
+"""The alert for NaN and Inf."""
+
+import numpy as np
+
+from envs.errors import UserError
+
+
+class NotFiniteError(UserError):
+    """A tensor holds NaN or Inf. Raised before the tensor can reach any weights."""
+
+
+def count_not_finite(array: np.ndarray) -> dict[str, int]:
+    tests = {"NaN": np.isnan, "+Inf": np.isposinf, "-Inf": np.isneginf}
+    return {name: int(np.sum(test(array))) for name, test in tests.items()}
+
+
+def require_finite(name: str, array: np.ndarray) -> None:
+    if not np.isfinite(array).all():
+        counts = ", ".join(f"{count} {kind}" for kind, count in count_not_finite(array).items())
+        raise NotFiniteError(f"{name} is not finite ({counts}, of {np.size(array)} values)")
