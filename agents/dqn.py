@@ -11,13 +11,14 @@ from agents import losses
 from agents.base import Agent
 from agents.checkpoint import grouped, under
 from agents.config import AgentConfig
+from agents.distributions import uniform_actions
 from agents.graphs import Metrics, assign, repeat
 from agents.lazy import Tensor, tf
 from agents.replay import Replay
 from agents.rollout import Decision, Rollout
 from envs.errors import UserError
 from envs.fields import setting
-from envs.spec import MASK, Observation, Spec
+from envs.spec import Observation, Spec
 
 MOST_REPLAY = 100_000_000
 
@@ -69,9 +70,9 @@ class DQN(Agent):
     def decide(self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None) -> Decision:
         actions = super().decide(observation, None, None).actions
         if random is not None:
-            draws = random.random((len(actions), 1 + self.spec.action.sizes[0]))
-            uniform = (draws[:, 1:] + (observation[MASK] > 0 if MASK in observation else 0)).argmax(-1)
-            actions = np.where(draws[:, 0] < self.schedule()["epsilon"], uniform, actions[:, 0])[:, None].astype(np.int32)
+            exploring = random.random(len(actions)) < self.schedule()["epsilon"]
+            if exploring.any():
+                actions[exploring] = uniform_actions(self.spec, observation, random)[exploring]
         return Decision(actions)
 
     def loss(self, batch: dict[str, Any]) -> tuple[Tensor, Metrics]:

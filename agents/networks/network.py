@@ -1,7 +1,9 @@
 """What all networks share: encode an observation, add memory if recurrent, then a policy and a value."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, Self
+from unittest import mock
 
 import keras
 import numpy as np
@@ -71,6 +73,25 @@ class Network:
         swaps = [(self._keras_weights[name], weight) for name, weight in weights.items()]
         with keras.StatelessScope(state_mapping=swaps):
             return self(observation)[0]
+
+    def layer_outputs(self, observation: Observation) -> dict[str, np.ndarray]:
+        """What each layer gives on a batch, found without a graph."""
+        outputs = {}
+
+        def recording(name: str, call: Callable[..., Tensor]) -> Callable[..., Tensor]:
+            def record(*inputs: Any, **options: Any) -> Tensor:
+                result = call(*inputs, **options)
+                outputs[name] = np.asarray(tf.nest.flatten(result)[0])
+                return result
+
+            return record
+
+        tensors = {name: tf.constant(array) for name, array in self.select(observation).items()}
+        with contextlib.ExitStack() as patches:
+            for name, layer in self.layers.items():
+                patches.enter_context(mock.patch.object(layer, "call", recording(name, layer.call)))
+            self(tensors, self.blank_memory(len(next(iter(tensors.values())))))[0].sample(None)
+        return outputs
 
     def add(self, name: str, layer: keras.Layer) -> keras.Layer:
         self.layers[name] = layer

@@ -1,0 +1,13 @@
+"""Lists the commands."""
+
+import ast
+from pathlib import Path
+
+COMMANDS = ("a2c", "ppo", "vpg", "dqn", "distill", "evaluate")
+
+if __name__ == "__main__":
+    print("Rallypoint's commands. Each takes --help.\n")
+    for command in COMMANDS:
+        # Read, not imported: some commands load libraries that take seconds.
+        usage = ast.get_docstring(ast.parse(Path(__file__).with_name(f"{command}.py").read_bytes())) or ""
+        print(f"  python -m runners.{command:<10} {usage.splitlines()[0]}")

@@ -1,0 +1,71 @@
+"""What every command does around its work: a quiet start, one-line errors, and an orderly stop."""
+
+import contextlib
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import NoReturn
+
+from envs.errors import UserError
+
+
+def run_command(main: Callable[[Sequence[str]], int | None]) -> NoReturn:
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that games are closed on the way out
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except UserError as error:
+        _fail(str(error))
+    except MemoryError:
+        _fail("Out of memory. Lower --envs, --steps or --screen_size.")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+    except KeyboardInterrupt:
+        _fail("Interrupted.", 130)
+
+
+def _fail(message: str, code: int = 1) -> NoReturn:
+    print("error:", " ".join(message.split()), file=sys.stderr)
+    sys.exit(code)
+
+
+def start_tensorflow() -> None:
+    """Imports TensorFlow. Its native code chatters before it reads any log setting, so stderr is shut meanwhile."""
+    if "tensorflow" in sys.modules:
+        return
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        tf = importlib.import_module("tensorflow")
+        tf.get_logger().setLevel("ERROR")
+        tf.function(lambda: tf.constant(0), jit_compile=True, autograph=False)()
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+@contextlib.contextmanager
+def deferred_signals() -> Iterator[list[int]]:
+    """Notes Ctrl-C and SIGTERM in a list, so that the caller can stop between updates. A second one stops at once."""
+    received: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        if received:
+            raise KeyboardInterrupt
+        received.append(number)
+
+    previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield received
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
