@@ -1,0 +1,122 @@
+"""Walking and collisions. An order only sets a goal; all units then move together, once a loop."""
+
+import math
+
+from envs.sc2.engine import data
+from envs.sc2.engine.compiler import compiled
+from envs.sc2.engine.state import Game, Unit, Units, clamp, uniform
+
+ARRIVED = 1e-3
+SLIDE_LOOPS = 6  # a unit keeps to one side of an obstacle for this long after touching it, and veers for the first two
+LONGEST_PUSH = 0.25
+
+
+@compiled
+def offset_to_goal(unit: Unit) -> tuple[float, float]:
+    """From the unit to the nearest point of its goal, which is a rectangle."""
+    x, y = unit.goal_x - unit.x, unit.goal_y - unit.y
+    half_width, half_height = unit.goal_half_width, unit.goal_half_height
+    return x - clamp(x, -half_width, half_width), y - clamp(y, -half_height, half_height)
+
+
+@compiled
+def approach(unit: Unit, x: float, y: float, kind: int, gap: float) -> bool:
+    """Heads for the footprint that `kind` has at a point, or for the point itself. True once within `gap` of it."""
+    unit.goal_x, unit.goal_y, unit.goal_gap = x, y, gap
+    unit.goal_half_width, unit.goal_half_height = data.HALF_WIDTH[kind], data.HALF_HEIGHT[kind]
+    x, y = offset_to_goal(unit)
+    unit.moving = x * x + y * y > (gap + ARRIVED) ** 2
+    return not unit.moving
+
+
+@compiled
+def is_blocked(game: Game, x: float, y: float) -> bool:
+    return (game.blocked[int(y)] >> int(x)) & 1 != 0
+
+
+@compiled
+def shift(game: Game, unit: Unit, x: float, y: float) -> None:
+    """Displaces a unit, unless that would put it on a footprint."""
+    x, y = clamp(unit.x + x, game.left, game.right), clamp(unit.y + y, game.bottom, game.top)
+    if not is_blocked(game, x, y):
+        unit.x, unit.y = x, y
+
+
+@compiled
+def move_units(game: Game, units: Units) -> None:
+    for index in range(game.actor_count):
+        unit = units[game.actors[index]]
+        if not unit.moving:
+            unit.speed = 0.0
+            continue
+        x, y = (unit.way_x - unit.x, unit.way_y - unit.y) if unit.detouring else offset_to_goal(unit)
+        length = math.sqrt(x * x + y * y)
+        left = length if unit.detouring else length - unit.goal_gap
+        if left <= 0:
+            continue
+        x, y = x / length, y / length
+        acceleration = data.ACCELERATION[unit.kind]
+        speed = data.SPEED[unit.kind]
+        if acceleration < speed:  # a worker gathers speed, loses it in a sharp turn, and brakes for its last goal
+            speed = min(speed, unit.speed * max(x * unit.heading_x + y * unit.heading_y, 0.0) + acceleration)
+            if not unit.detouring:
+                speed = min(speed, math.sqrt(2 * acceleration * left))
+        unit.speed, unit.heading_x, unit.heading_y = speed, x, y
+        unit.turned = unit.stirred = True
+        step = min(speed, left)
+        if unit.sliding > 0:
+            unit.sliding -= 1
+            if unit.sliding >= SLIDE_LOOPS - 2 and x * unit.normal_x + y * unit.normal_y < 0:
+                shift(game, unit, -unit.normal_y * unit.side * step, unit.normal_x * unit.side * step)
+                continue
+        unit.x, unit.y = (
+            clamp(unit.x + x * step, game.left, game.right),
+            clamp(unit.y + y * step, game.bottom, game.top),
+        )
+
+
+@compiled
+def _readiness(unit: Unit, other: Unit) -> float:
+    """How readily `unit` gives way to `other`. Idle units make room for their own side, and for nobody else."""
+    if unit.firm:
+        return 1e-6
+    if unit.moving:
+        return 1.0
+    return 4.0 if unit.alliance == other.alliance else 1e-6
+
+
+@compiled
+def _push(game: Game, unit: Unit, x: float, y: float, depth: float, share: float) -> None:
+    """Moves a unit its share of the way out of an overlap, along the direction (x, y)."""
+    if share > 0.01:
+        shift(game, unit, x * depth * share, y * depth * share)
+        unit.stirred = True
+    if unit.moving and share > 0.99:  # the other will not budge, so walk round it
+        if unit.sliding == 0:
+            unit.side = 1 if x * unit.heading_y - y * unit.heading_x >= 0 else -1
+        unit.normal_x, unit.normal_y, unit.sliding = x, y, SLIDE_LOOPS
+
+
+@compiled
+def separate_units(game: Game, units: Units) -> None:
+    """Pushes overlapping units apart. Only a unit that has moved since its last check can overlap another."""
+    actors = game.actors
+    for index in range(game.actor_count):
+        unit = units[actors[index]]
+        if not (unit.stirred and unit.solid):
+            continue
+        unit.stirred = False
+        for other_index in range(game.actor_count):
+            other = units[actors[other_index]]
+            x, y, reach = unit.x - other.x, unit.y - other.y, unit.radius + other.radius
+            if x * x + y * y >= (reach - ARRIVED) ** 2 or other_index == index or not other.solid:
+                continue
+            length = math.sqrt(x * x + y * y)
+            depth = min(reach - length, LONGEST_PUSH)
+            if length < ARRIVED:
+                angle = uniform(game, 0.0, math.tau)
+                x, y, length = math.cos(angle), math.sin(angle), 1.0
+            readiness = _readiness(unit, other)
+            share = readiness / (readiness + _readiness(other, unit))
+            _push(game, unit, x / length, y / length, depth, share)
+            _push(game, other, -x / length, -y / length, depth, 1 - share)

@@ -1,0 +1,43 @@
+"""CollectMineralShards: +1 for each shard that one of two Marines picks up. When all 20 are gone, 20 more appear."""
+
+from envs.sc2.engine.compiler import compiled
+from envs.sc2.engine.data import MARINE, SHARD
+from envs.sc2.engine.state import Game, Units, clearance, create, distance, remove, uniform
+
+SHARDS, SPACING, WORTH = 20, 0.9375, 100
+PERIOD = 8  # a shard looks for a Marine once in this many loops
+
+
+@compiled
+def _scatter(game: Game, units: Units) -> None:
+    placed = 0
+    while placed < SHARDS:
+        x, y = uniform(game, 23.0, 43.0), uniform(game, 21.0, 35.0)
+        if clearance(game, units, MARINE, x, y) >= 2 and clearance(game, units, SHARD, x, y) >= SPACING:
+            units[create(game, units, SHARD, x, y)].phase = int(uniform(game, 0.0, 1.0) * PERIOD)
+            placed += 1
+
+
+@compiled
+def set_up(game: Game, units: Units) -> None:
+    for _ in range(2):
+        create(game, units, MARINE, uniform(game, game.left, game.right), uniform(game, game.bottom, game.top))
+    _scatter(game, units)
+
+
+@compiled
+def update(game: Game, units: Units) -> None:
+    phase, taken = game.loop % PERIOD, 0
+    for slot in range(game.slots):
+        shard = units[slot]
+        if shard.phase == phase and shard.kind == SHARD:
+            for index in range(game.own_count):
+                if distance(units[game.actors[index]], shard.x, shard.y) <= game.shard_reach:
+                    remove(game, shard)
+                    taken += 1
+                    break
+    if taken:
+        game.score += taken
+        game.minerals = game.collected_minerals = game.score * WORTH
+        if game.score % SHARDS == 0:
+            _scatter(game, units)
