@@ -14,7 +14,7 @@ from agents.checkpoint import Checkpoint, grouped, read_checkpoint, under, write
 from agents.compiled import Compiled
 from agents.config import AgentConfig
 from agents.graphs import Metrics, assign, merge_time
-from agents.lazy import Tensor, tf
+from agents.lazy import Tensor, import_tensorflow, tf
 from agents.optimizer import Optimizer
 from agents.returns import RewardScale
 from agents.rollout import Decision, Rollout
@@ -31,7 +31,7 @@ WEIGHT_GROUPS = ("network/", "reward_scale/")
 class Agent:
     """An algorithm is a subclass with a `Config` and a `loss`. It may also override `prepare`, `schedule` and `train`.
 
-    `network` is a Keras layer or model of your own, from observations to features [N, width]; the agent adds its
+    `encoder` is a Keras layer or model of your own, from observations to features [N, width]; the agent adds its
     heads. `eager` runs without graphs. Other keywords are fields of the class's `Config`.
     """
 
@@ -44,19 +44,20 @@ class Agent:
         cls.name = cls.__name__.lower()
         Agent.kinds.setdefault(cls.name, cls)
 
-    def __init__(self, spec: Spec, *, network: Any = None, eager: bool = False, **settings: Any) -> None:
+    def __init__(self, spec: Spec, *, encoder: Any = None, eager: bool = False, **settings: Any) -> None:
         self.spec, self.eager = spec, eager
         self.config: Any = self.Config.of(settings)
         self.check(spec, self.config)
+        import_tensorflow()
         from agents.networks import build_network
 
-        self.network = build_network(spec, self.config, network)
+        self.network = build_network(spec, self.config, encoder)
         self.env_steps = self.updates = 0
         self.optimizers: dict[str, Optimizer] = {}
         self.reward_scales: dict[int, RewardScale] = defaultdict(RewardScale)
         self.header: dict[str, Any] = {}  # saved with the weights: the runner notes the task here
         self.has_teacher = False  # set by the collector
-        self._own_network = network is not None
+        self._own_encoder = encoder is not None
         self._decide, self._track = self.compile(self.policy_step), self.compile(self._track_observations)
         self._train = self.compile(self._train_and_pack)
         self._metric_names: dict[int, list[str]] = {}
@@ -246,7 +247,7 @@ class Agent:
             "agent": self.name,
             "config": dataclasses.asdict(self.config),
             "spec": dataclasses.asdict(self.spec),
-            "own_network": self._own_network,
+            "own_encoder": self._own_encoder,
             "env_steps": self.env_steps,
             "updates": self.updates,
         }
@@ -263,19 +264,19 @@ class Agent:
         write_checkpoint(Path(path), self.checkpoint(weights_only=weights_only))
 
     @classmethod
-    def load(cls, path: str | os.PathLike, *, network: Any = None) -> Self:
-        """The saved agent, ready to act or to go on learning. Pass `network` again if it was your own."""
-        return cls.from_checkpoint(read_checkpoint(Path(path)), network=network)
+    def load(cls, path: str | os.PathLike, *, encoder: Any = None) -> Self:
+        """The saved agent, ready to act or to go on learning. Pass `encoder` again if it was your own."""
+        return cls.from_checkpoint(read_checkpoint(Path(path)), encoder=encoder)
 
     @classmethod
-    def from_checkpoint(cls, checkpoint: Checkpoint, spec: Spec | None = None, *, network: Any = None) -> Self:
+    def from_checkpoint(cls, checkpoint: Checkpoint, spec: Spec | None = None, *, encoder: Any = None) -> Self:
         header = checkpoint.header
         kind: Any = cls if cls.name == header["agent"] else Agent.kinds.get(header["agent"])
         if kind is None or not issubclass(kind, cls):
             raise UserError(f"These weights are of the agent {header['agent']!r}: load them with that class.")
-        if header["own_network"] and network is None:
-            raise UserError("These weights are of a network of your own: load them in Python, and pass network=.")
-        agent = kind(spec or Spec.from_dict(header["spec"]), network=network, **header["config"])
+        if header["own_encoder"] and encoder is None:
+            raise UserError("These weights are of a network of your own: load them in Python, and pass encoder=.")
+        agent = kind(spec or Spec.from_dict(header["spec"]), encoder=encoder, **header["config"])
         agent.restore(checkpoint)
         agent.header = {name: header[name] for name in ("tasks", "rules_version") if name in header}
         return agent

@@ -1,13 +1,13 @@
 """What every command does around its work: a quiet start, one-line errors, and an orderly stop."""
 
 import contextlib
-import importlib
 import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
+from agents.lazy import import_tensorflow
 from envs.errors import UserError
 
 
@@ -45,7 +45,7 @@ def start_tensorflow() -> None:
     try:
         with open(os.devnull, "w") as nowhere:
             os.dup2(nowhere.fileno(), 2)
-        tf = importlib.import_module("tensorflow")
+        tf = import_tensorflow()
         tf.get_logger().setLevel("ERROR")
         tf.function(lambda: tf.constant(0), jit_compile=True, autograph=False)()
     finally:

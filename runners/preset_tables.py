@@ -31,6 +31,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "student": {"envs": 16, "steps": 4, "lr": 5e-4, "total_steps": 1_000_000},
     },
     "atari": {"all": {"normalize_rewards": False, "save_seconds": 300}},
+    "ALE/Pong": {"ppo": {"total_steps": 1_500_000, "lr": 7e-4, "minibatches": 8, "clip_range": 0.2, "discount": 0.98}},
     "macro": {"all": {"discount": 0.995}},
     "units": {
         "all": {"total_steps": 10_000_000, "lr_schedule": "linear", "normalize_rewards": True, "clip_grads": 1.0},

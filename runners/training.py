@@ -138,10 +138,10 @@ def _references(plan: Plan, teachers: Sequence[Player | None], backend: str) -> 
 
 
 def _baselines(task: Task, backend: str) -> dict[str, float]:
-    from agents.scripted.baselines import BASELINES
-
     if task.map is None or task.actions != "full" or task.step_mul != Task.step_mul:
         return {}
+    from agents.scripted.baselines import BASELINES
+
     baseline, suffix = BASELINES[task.map], "" if backend == "sim" else " on sim"
     return {f"random{suffix}": baseline.random, f"scripted{suffix}": baseline.scripted}
 
