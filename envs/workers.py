@@ -85,6 +85,8 @@ class Worker:
 
     def kill(self) -> None:
         """Ends the worker and whatever it started, at once."""
+        with contextlib.suppress(psutil.NoSuchProcess):
+            self._process.suspend()  # so that it starts nothing more
         self.note_descendants()
         _kill([*self._descendants, self._process])
 

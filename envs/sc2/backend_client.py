@@ -16,6 +16,7 @@ from envs.sc2.interface import (
     SCREEN_LAYERS,
     UNIT_TYPES,
     Action,
+    Alliance,
     Interface,
     Observation,
     Unit,
@@ -106,11 +107,14 @@ def translate_observation(seen: Any, elapsed: int, map_name: str, interface: Int
     """From PySC2's observation, `elapsed` loops into an episode, to the parts that `space` holds."""
     panel = np.concatenate([np.asarray(seen["single_select"]), np.asarray(seen["multi_select"])])  # [units, 7]
     minimap = np.asarray(seen["feature_minimap"])
+    units = np.asarray(seen["feature_units"]).reshape(-1, len(features.FeatureUnit))[:, _UNIT_COLUMNS]
+    if len(units) > spaces.MAPS[map_name].padding:  # the game lists units in no order, and one's own must not be cut
+        units = units[np.argsort(units[:, Unit.ALLIANCE] != Alliance.OWN, kind="stable")]
     parts = {
         "player": seen["player"],
         "available": np.isin(_FUNCTION_IDS, seen["available_actions"]),
         "time_left": [max(0, spaces.MAPS[map_name].episode_loops - elapsed)],
-        "units": np.asarray(seen["feature_units"]).reshape(-1, len(features.FeatureUnit))[:, _UNIT_COLUMNS],
+        "units": units,
         "selection": (panel[:, :1] == np.array(UNIT_TYPES)).sum(axis=0),
         "selection_panel": panel,
         "control_groups": seen["control_groups"],

@@ -9,11 +9,15 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+from google.protobuf import text_format
+from pysc2_evolved.lib import features, point
+from s2clientprotocol import sc2api_pb2
 
 from envs.batch import Batch
 from envs.errors import UserError
-from envs.sc2 import backend
+from envs.sc2 import backend, spaces
 from envs.sc2.backend import RealGame
+from envs.sc2.backend_client import Client, translate_observation
 from envs.sc2.interface import ALL_PARTS, FUNCTION_INDEX, FUNCTIONS, MAP_NAMES, Action, Interface, Unit
 from envs.sc2.simulator import Simulator
 from envs.sc2.standin.layout import LAUNCHER, lay_out
@@ -140,8 +144,24 @@ def test_no_process_outlives_a_killed_run_even_behind_a_proxy(tmp_path):
 
 
 def test_a_function_that_the_simulator_ignores_is_not_sent():
-    from envs.sc2.backend_client import Client
-
     client = Client.__new__(Client)
     client._available = np.ones(len(FUNCTIONS))
     assert client._translate([FUNCTION_INDEX["Lift_quick"], *[0] * 15]) is None
+
+
+def test_an_observation_recorded_from_the_real_game_fits_the_space():
+    """PySC2 ships this one from a full game, so it has types that no minigame has."""
+    recording = Path(features.__file__).parents[1] / "env/converter/cc/test_data/obs_data1.pbtxt"
+    response = text_format.Parse(recording.read_text(), sc2api_pb2.ResponseObservation())
+    for unit in response.observation.raw_data.units:
+        unit.is_on_screen = True  # more than the map's padding
+    layers = response.observation.feature_layer_data
+    sizes = [images.ListFields()[0][1].size.x for images in (layers.renders, layers.minimap_renders)]
+    layout = features.AgentInterfaceFormat(features.Dimensions(*sizes), use_feature_units=True)
+    seen = features.Features(layout, map_size=point.Point(184, 184)).transform_obs(response)
+    interface = Interface(*sizes, parts=ALL_PARTS)
+    space = spaces.observation_space("FindAndDefeatZerglings", interface)
+    observation = translate_observation(seen, 8, "FindAndDefeatZerglings", interface, space)
+    assert space.contains(observation)
+    own = sum(unit.alliance == 1 for unit in response.observation.raw_data.units)
+    assert (observation["units"][:, Unit.ALLIANCE] == 1).sum() == min(own, 28) > 0

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -11,7 +12,8 @@ from pysc2_evolved.agents import random_agent, scripted_agent
 from pysc2_evolved.env import run_loop, sc2_env
 from pysc2_evolved.lib import protocol
 
-from envs.sc2.interface import MAP_NAMES
+from envs.sc2.interface import FUNCTION_INDEX, FUNCTIONS, MAP_NAMES, Action, Interface
+from envs.sc2.simulator import Simulator
 
 pytestmark = pytest.mark.usefixtures("standin")
 
@@ -44,18 +46,44 @@ def test_the_random_agent_finishes_an_episode(map_name):
         assert agent.steps == 241 if map_name.endswith(("Beacon", "Shards")) else 1 < agent.steps <= 361
 
 
-# The bands are those of the real game's published scores, in docs/real-game.md.
+def play_directly(agent, map_name, screen, episodes):
+    """The same agent on the simulator, without the cost of PySC2. Returns each episode's score."""
+    simulator = Simulator(map_name, 1, Interface(screen, parts=("screen",), screen_layers=("player_relative",)))
+    ids = np.array([function.id for function in FUNCTIONS])
+    observation, scores = simulator.reset(seed=1)[0], [0]
+    while len(scores) <= episodes:
+        layers = SimpleNamespace(player_relative=observation["screen"][0, 0])
+        seen = SimpleNamespace(available_actions=ids[observation["available"][0] > 0].tolist(), feature_screen=layers)
+        call, action = agent.step(SimpleNamespace(reward=0, observation=seen)), np.zeros((1, len(Action)), int)
+        action[0, Action.FUNCTION] = FUNCTION_INDEX[call.function.name]
+        if len(call.arguments) == 2:
+            action[0, [Action.SCREEN_X, Action.SCREEN_Y]] = call.arguments[1]
+        observation, rewards, ended, _, _ = simulator.step(action)
+        scores[-1] += rewards[0]
+        if ended[0]:
+            scores.append(0)
+    return scores[:-1]
+
+
 @pytest.mark.parametrize(
     ("map_name", "screen", "episodes", "low", "high"),
     [
-        ("MoveToBeacon", 16, 40, 25.57, 26.17),
-        ("CollectMineralShards", 84, 10, 90, 98),
-        ("DefeatRoaches", 84, 20, 70, 130),
+        ("MoveToBeacon", 16, 250, 25.87 - 0.3, 25.87 + 0.3),
+        ("CollectMineralShards", 84, 30, 94 - 4, 94 + 4),
+        ("DefeatRoaches", 84, 80, 70, 130),
     ],
 )
 def test_the_scripted_agents_score_as_on_the_real_game(map_name, screen, episodes, low, high):
+    """The bands surround the real game's published scores, and are narrow enough to need many episodes.
+
+    So PySC2 plays the first few, which must equal those played directly, and the mean is taken over all of the latter.
+    """
+    agent = getattr(scripted_agent, map_name)
+    scores = play_directly(agent(), map_name, screen, episodes)
     with open_env(map_name, feature_screen=screen, feature_minimap=16) as env:
-        assert low <= mean_score(getattr(scripted_agent, map_name)(), env, episodes) <= high
+        assert [mean_score(agent(), env, 1) for _ in range(3)] == scores[:3]
+    print(f"{map_name}: {np.mean(scores):.2f} over {episodes} episodes")
+    assert low <= np.mean(scores) <= high
 
 
 def test_a_raw_agent_plays_and_a_replay_is_refused():
