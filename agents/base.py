@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import os
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -80,7 +81,9 @@ class Agent:
         outputs = {"actions": actions, "log_probs": log_probs, "values": values, "memory": memory}
         return {name: output for name, output in outputs.items() if output is not None}
 
-    def decide(self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None) -> Decision:
+    def decide(
+        self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None
+    ) -> Decision:
         """Samples a batch of actions with `random`, or takes the likeliest if it is None."""
         return Decision(**self._decide(self.network.select(observation), memory, self.noise(observation, random)))
 
@@ -149,7 +152,9 @@ class Agent:
         """The weights that each optimiser trains."""
         return {"main": self.network.trainable}
 
-    def optimize_loss(self, loss: Callable[[Any], tuple[Tensor, Metrics]], batches: list[Any], group: str = "main") -> Metrics:
+    def optimize_loss(
+        self, loss: Callable[[Any], tuple[Tensor, Metrics]], batches: list[Any], group: str = "main"
+    ) -> Metrics:
         """One clipped step on the mean of `loss` over the batches, so that every task counts the same."""
         optimizer = self.optimizers[group]
         with tf.GradientTape() as tape:
@@ -202,7 +207,7 @@ class Agent:
         self.now = dict(zip(self._schedule_names, tf.unstack(schedule), strict=True))
         metrics = self.train(batches)
         names = [name for name, metric in metrics.items() if metric.shape.rank == 0]
-        trace = hash(tuple(names)) % 2**31
+        trace = zlib.crc32(" ".join(names).encode()) >> 1
         self._metric_names[trace] = names
         return {"scalars": tf.stack([metrics.pop(name) for name in names]), "trace": tf.constant(trace), **metrics}
 

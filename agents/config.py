@@ -21,7 +21,9 @@ class AgentConfig(Settings):
     optimizer: str = setting("adam", "The optimiser.", choices=("rmsprop", "adam"))
     lr: float = setting(7e-4, "Learning rate.", above=0, most=10)
     lr_schedule: str = setting(
-        "constant", "How the learning rate falls on the way to the horizon.", choices=("constant", "linear", "exponential")
+        "constant",
+        "How the learning rate falls on the way to the horizon.",
+        choices=("constant", "linear", "exponential"),
     )
     lr_final: float = setting(0.02, "Share of --lr that a falling schedule ends on, and then holds.", above=0, most=1)
     lr_stairs: int = setting(10, "Number of drops in the exponential schedule.", least=1)

@@ -47,7 +47,7 @@ class Choice:
             reached = self.logits >= 0
         else:
             # Rounding must never select an option of probability 0, nor run past the last one.
-            reached = (tf.cumsum(self.probs, -1) > noise[:, None] * 0.99999) & (self.probs > 0)
+            reached = (_running_sum(self.probs) > noise[..., None] * 0.99999) & (self.probs > 0)
         options = self.logits.shape[-1]
         return tf.reduce_min(tf.where(reached, tf.range(options), options - 1), -1)
 
@@ -59,6 +59,13 @@ class Choice:
 
     def divergence(self, teacher_probs: Tensor) -> Tensor:
         return tf.reduce_sum(tf.math.xlogy(teacher_probs, teacher_probs) - teacher_probs * self.log_probs, -1)
+
+
+def _running_sum(probs: Tensor) -> Tensor:
+    options = probs.shape[-1]
+    if options > 128 or tf.config.list_physical_devices("GPU"):  # whose matrix products round too coarsely
+        return tf.cumsum(probs, -1)
+    return probs @ np.triu(np.ones((options, options), np.float32))  # faster than cumsum under XLA
 
 
 class Categorical:
@@ -78,7 +85,9 @@ class Categorical:
         return actions, self.assess(actions)[0]
 
     def assess(self, actions: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-        log_probs = [choice.log_prob(column) for choice, column in zip(self._choices, self._columns(actions), strict=True)]
+        log_probs = [
+            choice.log_prob(column) for choice, column in zip(self._choices, self._columns(actions), strict=True)
+        ]
         return self._total(log_probs), {"action": self._total([choice.entropy() for choice in self._choices])}
 
     def summary(self) -> Tensor:

@@ -67,7 +67,9 @@ class DQN(Agent):
         progress = self.config.progress(self.env_steps, self.config.epsilon_share)
         return super().schedule() | {"epsilon": 1 - progress * (1 - self.config.epsilon_final)}
 
-    def decide(self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None) -> Decision:
+    def decide(
+        self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None
+    ) -> Decision:
         actions = super().decide(observation, None, None).actions
         if random is not None:
             exploring = random.random(len(actions)) < self.schedule()["epsilon"]
@@ -78,7 +80,9 @@ class DQN(Agent):
     def loss(self, batch: dict[str, Any]) -> tuple[Tensor, Metrics]:
         next_q_values = self.network.with_weights(self.target, batch["next_observations"]).logits
         chooser = self.network(batch["next_observations"])[0].logits if self.config.double else next_q_values
-        targets = losses.q_targets(batch["rewards"], batch["discounts"], next_q_values, tf.argmax(chooser, -1, tf.int32))
+        targets = losses.q_targets(
+            batch["rewards"], batch["discounts"], next_q_values, tf.argmax(chooser, -1, tf.int32)
+        )
         q_values = losses.pick(self.network(batch["observations"])[0].logits, batch["actions"])
         errors, ones = targets - q_values, tf.ones_like(targets)
         metrics = {

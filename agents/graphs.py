@@ -37,7 +37,9 @@ def repeat(step: Callable[[Tensor], Metrics], count: int, go_on: Callable[[Metri
     def body(index: Tensor, _: Tensor, totals: Metrics) -> tuple[Tensor, Tensor, Metrics]:
         metrics = traced(index)
         totals = {
-            name: tf.tensor_scatter_nd_update(total, [[index]], metrics[name][None]) if shapes[name] else total + metrics[name]
+            name: tf.tensor_scatter_nd_update(total, [[index]], metrics[name][None])
+            if shapes[name]
+            else total + metrics[name]
             for name, total in totals.items()
         }
         return index + 1, go_on(metrics) if go_on else tf.constant(True), totals

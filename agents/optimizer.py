@@ -19,7 +19,9 @@ class Optimizer:
         self.variables = {"steps": tf.Variable(np.float32(0), trainable=False)}
         for name, variable in trainable.items():
             for slot, start in (("mean", 0), ("square", kind == "rmsprop")):
-                self.variables[f"{name}/{slot}"] = tf.Variable(np.full(variable.shape, start, np.float32), trainable=False)
+                self.variables[f"{name}/{slot}"] = tf.Variable(
+                    np.full(variable.shape, start, np.float32), trainable=False
+                )
 
     def apply(self, loss: Tensor, gradients: Mapping[str, Tensor], rates: Mapping[str, Tensor]) -> Tensor:
         """Returns the norm before clipping. If it or the loss is not finite, no weight changes."""
@@ -30,7 +32,8 @@ class Optimizer:
         powers = [tf.pow(decay, steps) for decay in ADAM_DECAYS]
         for name, gradient in gradients.items():
             variable, mean, square = (
-                held.handle for held in (self.trainable[name], self.variables[f"{name}/mean"], self.variables[f"{name}/square"])
+                held.handle
+                for held in (self.trainable[name], self.variables[f"{name}/mean"], self.variables[f"{name}/square"])
             )
             shared = {
                 "var": variable,
@@ -40,7 +43,13 @@ class Optimizer:
             }
             if self.kind == "adam":
                 tf.raw_ops.ResourceApplyAdam(
-                    m=mean, v=square, beta1=ADAM_DECAYS[0], beta2=ADAM_DECAYS[1], beta1_power=powers[0], beta2_power=powers[1], **shared
+                    m=mean,
+                    v=square,
+                    beta1=ADAM_DECAYS[0],
+                    beta2=ADAM_DECAYS[1],
+                    beta1_power=powers[0],
+                    beta2_power=powers[1],
+                    **shared,
                 )
             else:
                 tf.raw_ops.ResourceApplyRMSProp(ms=square, mom=mean, rho=RMSPROP_DECAY, momentum=0.0, **shared)

@@ -18,7 +18,9 @@ class Player(Protocol):
 
     def blank_memory(self, count: int) -> np.ndarray | None: ...
 
-    def decide(self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None) -> Decision: ...
+    def decide(
+        self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None
+    ) -> Decision: ...
 
 
 class Script:
@@ -30,7 +32,9 @@ class Script:
     def blank_memory(self, count: int) -> None:
         return None
 
-    def decide(self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None) -> Decision:
+    def decide(
+        self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None
+    ) -> Decision:
         actions = np.asarray(self._player.act(observation), np.int32)
         actions = actions.reshape(len(actions), -1)
         if self._spec is None:
@@ -47,7 +51,9 @@ class Uniform:
     def blank_memory(self, count: int) -> None:
         return None
 
-    def decide(self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None) -> Decision:
+    def decide(
+        self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None
+    ) -> Decision:
         return Decision(uniform_actions(self._spec, observation, random or self._random))
 
 
@@ -61,7 +67,9 @@ class Adviser:
     def blank_memory(self, count: int) -> np.ndarray | None:
         return self._agent.blank_memory(count)
 
-    def decide(self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None) -> Decision:
+    def decide(
+        self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None
+    ) -> Decision:
         agent = self._agent
         return Decision(**self._advise(agent.network.select(observation), memory, agent.noise(observation, random)))
 
@@ -86,7 +94,9 @@ class Committee:
     def blank_memory(self, count: int) -> np.ndarray | None:
         return np.zeros((count, self._edges[-1]), np.float32) if self._edges[-1] else None
 
-    def decide(self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None) -> Decision:
+    def decide(
+        self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None
+    ) -> Decision:
         decisions: list[Any] = [
             teacher.decide(observation, memory[:, start:end] if memory is not None and end > start else None, random)
             for teacher, start, end in zip(self._teachers, self._edges[:-1], self._edges[1:], strict=True)
@@ -94,7 +104,8 @@ class Committee:
         rows = np.arange(len(decisions[0].actions))
         speakers = np.zeros_like(rows) if random is None else random.integers(len(decisions), size=len(rows))
         actions, log_probs, summaries = (
-            np.stack([getattr(decision, field) for decision in decisions]) for field in ("actions", "log_probs", "summary")
+            np.stack([getattr(decision, field) for decision in decisions])
+            for field in ("actions", "log_probs", "summary")
         )
         actions, log_probs, summary = actions[speakers, rows], log_probs[speakers, rows], summaries.mean(0)
         if self._spec.is_minigame:
@@ -104,5 +115,9 @@ class Committee:
         values = [decision.values for decision in decisions if decision.values is not None]
         memories = [decision.memory for decision in decisions if decision.memory is not None]
         return Decision(
-            actions, log_probs, np.mean(values, 0) if values else None, np.hstack(memories) if memories else None, summary
+            actions,
+            log_probs,
+            np.mean(values, 0) if values else None,
+            np.hstack(memories) if memories else None,
+            summary,
         )

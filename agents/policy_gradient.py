@@ -104,7 +104,10 @@ class PolicyGradient(Agent):
 
     def update(self, rollouts: Sequence[Rollout]) -> dict[str, float]:
         samples = [self.prepare(rollout) for rollout in rollouts]
-        fits = [explained_variance(rollout.values, sample.steps["returns"]) for rollout, sample in zip(rollouts, samples, strict=True)]
+        fits = [
+            explained_variance(rollout.values, sample.steps["returns"])
+            for rollout, sample in zip(rollouts, samples, strict=True)
+        ]
         return self.run_training(self.arrange(samples))[0] | {"explained_variance": sum(fits) / len(fits)}
 
     def arrange(self, samples: list[Sample]) -> list[Any]:
@@ -117,7 +120,9 @@ class PolicyGradient(Agent):
             # Advantages from an untrained value are noise, and would wreck a policy that already plays well.
             schedule["policy_rate_share"] = min(1.0, max(0.0, self.env_steps / config.warmup_steps - 1))
         if self.has_teacher:
-            schedule["teacher_weight"] = config.teacher_coef * (1 - config.progress(self.env_steps, config.teacher_fade))
+            schedule["teacher_weight"] = config.teacher_coef * (
+                1 - config.progress(self.env_steps, config.teacher_fade)
+            )
         return schedule
 
     def teacher_share(self) -> float | None:

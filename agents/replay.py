@@ -134,7 +134,12 @@ class Replay:
             self._tree.nodes[:] = state["tree"]
 
     def _rings(self) -> dict[str, np.ndarray]:
-        rings = {"actions": self._actions, "rewards": self._rewards, "terminated": self._terminated, "valid": self._valid}
+        rings = {
+            "actions": self._actions,
+            "rewards": self._rewards,
+            "terminated": self._terminated,
+            "valid": self._valid,
+        }
         return {**rings, **{f"observations/{name}": array for name, array in self._observations.items()}}
 
     @property
@@ -154,7 +159,10 @@ class Replay:
 
     def _read(self, indices: np.ndarray) -> Observation:
         frames = (indices[:, None] - np.arange(self._stack - 1, -1, -1) * self._games) % self._size
-        return {name: ring.take(frames if name in self._stacked else indices, 0) for name, ring in self._observations.items()}
+        return {
+            name: ring.take(frames if name in self._stacked else indices, 0)
+            for name, ring in self._observations.items()
+        }
 
 
 def _differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import ast
 from pathlib import Path
 
-COMMANDS = ("a2c", "ppo", "vpg", "dqn", "distill", "evaluate")
+COMMANDS = ("a2c", "ppo", "vpg", "dqn", "distill", "evaluate", "record", "plot", "export", "sweep")
 
 if __name__ == "__main__":
     print("Rallypoint's commands. Each takes --help.\n")

@@ -1,7 +1,7 @@
 """Trains advantage actor-critic.
 
-    python -m runners.a2c --map MoveToBeacon
-    python -m runners.a2c --env CartPole-v1
+python -m runners.a2c --map MoveToBeacon
+python -m runners.a2c --env CartPole-v1
 """
 
 from agents import A2C

@@ -40,6 +40,9 @@ def start_tensorflow() -> None:
     """Imports TensorFlow. Its native code chatters before it reads any log setting, so stderr is shut meanwhile."""
     if "tensorflow" in sys.modules:
         return
+    from runners.graph_cache import use_graph_cache
+
+    use_graph_cache()
     sys.stderr.flush()
     saved = os.dup(2)
     try:

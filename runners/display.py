@@ -94,7 +94,9 @@ def _speed(status: Status) -> str:
 
 
 def _metrics(report: Report, prefix: str) -> str:
-    return ", ".join(f"{name.removeprefix(prefix)} {value:.3g}" for name, value in report.metrics.items() if name.startswith(prefix))
+    return ", ".join(
+        f"{name.removeprefix(prefix)} {value:.3g}" for name, value in report.metrics.items() if name.startswith(prefix)
+    )
 
 
 def _clock(seconds: float) -> str:

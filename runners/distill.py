@@ -1,7 +1,7 @@
 """Trains one student to play like its teachers.
 
-    python -m runners.distill --teacher weights/A --teacher weights/B
-    python -m runners.distill --teacher scripted:MoveToBeacon
+python -m runners.distill --teacher weights/A --teacher weights/B
+python -m runners.distill --teacher scripted:MoveToBeacon
 """
 
 from agents import Student

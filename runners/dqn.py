@@ -1,7 +1,7 @@
 """Trains a deep Q-network.
 
-    python -m runners.dqn --map BuildMarines
-    python -m runners.dqn --env CartPole-v1
+python -m runners.dqn --map BuildMarines
+python -m runners.dqn --env CartPole-v1
 """
 
 from agents import DQN

@@ -1,9 +1,8 @@
 """Scores saved weights or a scripted player.
 
-    python -m runners.evaluate --weights weights/A [--weights weights/B]
-    python -m runners.evaluate --map MoveToBeacon [--agent random|scripted]
+python -m runners.evaluate --weights weights/A [--weights weights/B]
+python -m runners.evaluate --map MoveToBeacon [--agent random|scripted]
 """
-
 
 import csv
 import functools
@@ -32,7 +31,9 @@ class Options(Settings):
     weights: tuple[str, ...] = setting((), "A run's folder or name, a checkpoint file, or pretrained:NAME.")
     agent: str | None = setting(None, "A player that does not learn; simple is PySC2's own strategy.", choices=KINDS)
     best: bool = setting(False, "Play a run's best weights, not its newest.")
-    greedy: bool | None = setting(None, "Take the likeliest action. A policy samples by default, and a Q-network does not.")
+    greedy: bool | None = setting(
+        None, "Take the likeliest action. A policy samples by default, and a Q-network does not."
+    )
     episodes: int = setting(100, "Episodes per task.", least=1, most=10_000_000)
     envs: int | None = setting(None, "Games played side by side.", least=1, most=MOST_ENVS)
     seed: int = setting(0, "Seed of the games and the sampling.", least=0, most=2**63 - 1)
@@ -53,7 +54,10 @@ class Entry(NamedTuple):
 
 
 def main(arguments: Sequence[str]) -> None:
-    groups = {"Task (by default, that of the weights)": flags.flags_of(Task, repeated=("map", "env")), "Evaluation": flags.flags_of(Options)}
+    groups = {
+        "Task (by default, that of the weights)": flags.flags_of(Task, repeated=("map", "env")),
+        "Evaluation": flags.flags_of(Options),
+    }
     given = flags.parse(arguments, groups, __doc__)
     options = Options.among(given)
     entries = _entries(options, given)
@@ -65,12 +69,20 @@ def main(arguments: Sequence[str]) -> None:
         _film(entries[0], options)
 
     # Every entry plays as many games side by side, so that all of them meet the same seeds.
-    count = min(options.envs or min(game_count(entry.task, options.episodes, entry.network) for entry in entries), options.episodes)
+    count = min(
+        options.envs or min(game_count(entry.task, options.episodes, entry.network) for entry in entries),
+        options.episodes,
+    )
     results = []
     for entry in entries:
         with entry.task.make(count, entry.task.interface(entry.parts), training=False) as batch:
-            results.append(score(entry.make_player(), batch, options.episodes, seed=options.seed, greedy=options.greedy))
-    rows = [{"player": entry.name, "task": entry.task.name, **result.summary()} for entry, result in zip(entries, results, strict=True)]
+            results.append(
+                score(entry.make_player(), batch, options.episodes, seed=options.seed, greedy=options.greedy)
+            )
+    rows = [
+        {"player": entry.name, "task": entry.task.name, **result.summary()}
+        for entry, result in zip(entries, results, strict=True)
+    ]
     print(_table(rows))
     if options.csv:
         write_atomically(Path(options.csv), lambda partial: _write_episodes(partial, entries, results))
@@ -83,7 +95,9 @@ def _entries(options: Options, given: dict[str, Any]) -> list[Entry]:
         raise UserError("Say what to play, with --weights RUN or --map NAME.")
     if options.best and not options.weights:
         raise UserError("--best chooses among a run's weights, so it needs --weights.")
-    players = [(saved := Saved.find(name, options.root, best=options.best), saved.tasks(given)) for name in options.weights]
+    players = [
+        (saved := Saved.find(name, options.root, best=options.best), saved.tasks(given)) for name in options.weights
+    ]
     if not players and not options.agent:
         for task in tasks_of(given):
             saved = Saved.find(f"pretrained:{task.name}")
@@ -93,7 +107,9 @@ def _entries(options: Options, given: dict[str, Any]) -> list[Entry]:
         for task in tasks:
             spec = task.spec(saved.parts)
             saved.require_fit(task, spec)
-            entries.append(Entry(saved.name, task, saved.parts, functools.partial(saved.agent, spec), saved.config["network"]))
+            entries.append(
+                Entry(saved.name, task, saved.parts, functools.partial(saved.agent, spec), saved.config["network"])
+            )
     if options.agent:
         for task in list(dict.fromkeys(entry.task for entry in entries)) or tasks_of(given):
             if task.env and options.agent == "random":
@@ -116,11 +132,16 @@ def _table(rows: list[dict[str, Any]]) -> str:
         return "-" if value is None else f"{value:,.2f}" if isinstance(value, float) else str(value)
 
     headings = {name: "95% interval" if name == "ci95" else name.replace("_", " ") for name in rows[0]}
-    cells = [{name: ("+/- " if name == "ci95" and value is not None else "") + cell(value) for name, value in row.items()} for row in rows]
+    cells = [
+        {name: ("+/- " if name == "ci95" and value is not None else "") + cell(value) for name, value in row.items()}
+        for row in rows
+    ]
     order = ("player", "task", "backend", "episodes", "mean", "ci95", "std", "min", "max", "mean_length")
     widths = {name: max(len(line[name]) for line in (headings, *cells)) for name in order}
     return "\n".join(
-        "  ".join(line[name].ljust(widths[name]) if name in order[:3] else line[name].rjust(widths[name]) for name in order)
+        "  ".join(
+            line[name].ljust(widths[name]) if name in order[:3] else line[name].rjust(widths[name]) for name in order
+        )
         for line in (headings, *cells)
     )
 

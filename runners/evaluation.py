@@ -57,7 +57,7 @@ def score(
     batch = as_batch(envs)
     greedy = getattr(player, "acts_greedily", False) if greedy is None else greedy
     random = None if greedy else np.random.default_rng([seed, _EVALUATION])
-    quotas = episodes // batch.count + (np.arange(batch.count) < episodes % batch.count)
+    wanted = quotas(episodes, batch.count)
     observation, memory = batch.reset(game_seed(seed, _EVALUATION)), player.blank_memory(batch.count)
     finished: list[Episode] = []
     while len(finished) < episodes:
@@ -67,10 +67,14 @@ def score(
             watch(observation, decision.actions, step)
         observation, memory = step.observation, forget(decision.memory, step.terminated | step.truncated)
         for episode in step.episodes:
-            if quotas[episode.env]:
-                quotas[episode.env] -= 1
+            if wanted[episode.env]:
+                wanted[episode.env] -= 1
                 finished.append(episode)
     return Evaluation(batch.backend, sorted(finished, key=lambda episode: episode.env))
+
+
+def quotas(episodes: int, games: int) -> np.ndarray:
+    return episodes // games + (np.arange(games) < episodes % games)
 
 
 def game_count(task: Task, episodes: int, network: str | None = None) -> int:

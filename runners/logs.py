@@ -34,7 +34,10 @@ class Logs:
         with self._writing():
             _rewind(folder, marks.get("files", {}))
             self.events = agent.open_log(folder)
-            self._files = {name: (folder / name).open("a", newline="", encoding="utf-8") for name in ("metrics.csv", "episodes.csv")}
+            self._files = {
+                name: (folder / name).open("a", newline="", encoding="utf-8")
+                for name in ("metrics.csv", "episodes.csv")
+            }
             self._writers = {name: csv.writer(file, lineterminator="\n") for name, file in self._files.items()}
             for name, columns in (("episodes.csv", EPISODE_COLUMNS), ("metrics.csv", self._columns)):
                 if columns and self._files[name].tell() == 0:

@@ -76,7 +76,10 @@ def train(
     """Trains on one task or several, until the agent has lived `total_steps` env steps or the caller stops."""
     source: Any = envs
     if not hasattr(envs, "collect"):
-        batches = [as_batch(each, f"task {index}") for index, each in enumerate(envs if isinstance(envs, Sequence) else [source])]
+        batches = [
+            as_batch(each, f"task {index}")
+            for index, each in enumerate(envs if isinstance(envs, Sequence) else [source])
+        ]
         for batch in batches:
             if not agent.spec.same_spaces(batch.spec):
                 raise UserError(f"The agent was made for {agent.spec}, but {batch.name} has {batch.spec}.")

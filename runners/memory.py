@@ -62,8 +62,12 @@ def require_memory(tasks: Sequence[Task], specs: Sequence[Spec], config: Any) ->
 
 def _parameters(task: Task, spec: Spec, config: Any) -> float:
     if spec.is_minigame:
-        return task.screen_size**2 * 64 * 256 if config.network == "fullyconv" else (6 + config.depth) * config.hidden**2
-    inputs = sum(sum(leaf.sizes) or leaf.width / (8 if leaf.kind == "image" else 1) for leaf in spec.observations.values())
+        return (
+            task.screen_size**2 * 64 * 256 if config.network == "fullyconv" else (6 + config.depth) * config.hidden**2
+        )
+    inputs = sum(
+        sum(leaf.sizes) or leaf.width / (8 if leaf.kind == "image" else 1) for leaf in spec.observations.values()
+    )
     return 2 * config.hidden * (inputs + (config.depth - 1) * config.hidden + sum(spec.action.sizes))
 
 

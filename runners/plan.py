@@ -1,26 +1,28 @@
 """From flags to a checked plan of a run. Nothing here imports TensorFlow or writes a file, so refusals are quick."""
 
 import dataclasses
+import importlib.util
 import json
 from collections.abc import Mapping
 from typing import Any
 
 from agents.base import Agent
 from agents.checkpoint import read_checkpoint
-from envs.errors import UserError, suggest
+from envs.errors import UserError, missing_extra, suggest
 from envs.spec import Spec
 from envs.task import NETWORK_PARTS, Task
 from runners import presets
 from runners.flags import Flag, flags_of
 from runners.memory import require_memory
+from runners.recording import Recording, tasks_of_recordings
 from runners.run_folder import SUFFIX, RunFolder
 from runners.saved import Saved, overlay_task, settings_of_tasks, tasks_of
-from runners.settings import Checking, GoingOn, Limits, Output, Place, Saving, Start, Teaching
+from runners.settings import Checking, Cloning, GoingOn, Limits, Output, Place, Saving, Scaling, Start, Teaching
 from runners.teachers import SCRIPTS, Teacher, tasks_of_teachers, teachers_of
 
 # What the weights' shapes depend on, and so what --init_from passes on.
 _ARCHITECTURE = ("network", "hidden", "depth", "activation", "recurrent", "normalize_observations", "dueling")
-_FREE_ON_RESTORE = (*Limits.names(), *Saving.names())
+_FREE_ON_RESTORE = (*Limits.names(), *Saving.names(), "workers", "demonstrations")
 
 
 def flag_groups(kind: type[Agent]) -> dict[str, list[Flag]]:
@@ -30,10 +32,12 @@ def flag_groups(kind: type[Agent]) -> dict[str, list[Flag]]:
         "Task": flags_of(Task, repeated=("map", "env")),
         "Learning (defaults come from the task's preset, and are saved in config.json)": learning,
         **({"Teachers": flags_of(Teaching)} if "teacher_fade" in kind.Config.names() else {}),
+        **({"Demonstrations": flags_of(Cloning)} if kind.name == "student" else {}),
         "When to stop": flags_of(Limits),
         "Files": flags_of(Place) + flags_of(Saving),
         "Going on": flags_of(GoingOn) + flags_of(Start),
         "Evaluation while training": flags_of(Checking),
+        "Workers": flags_of(Scaling),
         "Output": flags_of(Output),
     }
 
@@ -48,12 +52,16 @@ class Plan:
     restoring: bool
     teachers: list[Teacher]
     start: Saved | None = None
+    ray_address: str | None = None  # never saved: a cluster is joined only when the user names it
 
     def __post_init__(self) -> None:
         settings = self.settings
         self.tasks, self.config = tasks_of(settings), self.kind.Config.among(settings)
         self.limits, self.saving = Limits.among(settings), Saving.among(settings)
         self.teaching, self.checking = Teaching.among(settings), Checking.among(settings)
+        self.scaling = Scaling(workers=settings.get("workers", 0), ray_address=self.ray_address)
+        self.recordings = [Recording(path) for path in Cloning.among(settings).demonstrations]
+        self._check_scaling()
         self.specs = [task.spec(self.parts(task)) for task in self.tasks]
         for task, spec in zip(self.tasks, self.specs, strict=True):
             if not spec.same_spaces(self.specs[0]):
@@ -65,8 +73,21 @@ class Plan:
         for teacher in self.teachers:
             if not {task.name for task in self.tasks} & set(teacher.task_names):
                 raise UserError(f"The teacher {teacher.name} plays none of this run's tasks.")
+        for recording, spec in zip(self.recordings, self.specs, strict=False):
+            recording.require_fit(spec)
         self.kind.check(self.specs[0], self.config)
         require_memory(self.tasks, self.specs, self.config)
+
+    def _check_scaling(self) -> None:
+        workers = self.scaling.workers
+        if self.ray_address and not workers:
+            raise UserError("--ray_address needs --workers.")
+        if workers and self.recordings:
+            raise UserError("--workers play games, and --demonstrations play none.")
+        if workers > self.config.envs:
+            raise UserError(f"--workers {workers} needs at least as many --envs, not {self.config.envs}.")
+        if workers and importlib.util.find_spec("ray") is None:
+            raise missing_extra("--workers", "ray")
 
     def parts(self, task: Task) -> tuple[str, ...]:
         """The parts of the observation that the agent or its teachers read."""
@@ -80,7 +101,9 @@ class Plan:
 
 def make_plan(kind: type[Agent], given: Mapping[str, Any]) -> Plan:
     place, going_on, output = Place.among(given), GoingOn.among(given), Output.among(given)
-    given = {name: value for name, value in given.items() if name not in (*Place.names(), *GoingOn.names(), *Output.names())}
+    address = Scaling.among(given).ray_address
+    unsaved = (*Place.names(), *GoingOn.names(), *Output.names(), "ray_address")
+    given = {name: value for name, value in given.items() if name not in unsaved}
     for group in (kind.Config, Limits, Saving, Teaching, Checking):
         group.among(given)
     folder = None if place.run is None else RunFolder(place.root, place.run)
@@ -89,7 +112,7 @@ def make_plan(kind: type[Agent], given: Mapping[str, Any]) -> Plan:
         found = folder or _newest_run(kind, place.root, given)
         if found and found.can_restore:
             settings = _restored_settings(kind, found, given)
-            return Plan(kind, settings, place, output, found, True, _kept_teachers(found, settings))
+            return Plan(kind, settings, place, output, found, True, _kept_teachers(found, settings), None, address)
         if not going_on.restore_or_init:
             where = f"{folder.weights} holds no checkpoint" if folder else f"{place.root} has no such {kind.name} run"
             raise UserError(f"There is nothing to restore: {where}.")
@@ -99,31 +122,42 @@ def make_plan(kind: type[Agent], given: Mapping[str, Any]) -> Plan:
 
     teachers = [Teacher.find(name, place.root) for name in given.get("teacher", ())]
     start = Saved.find(given["init_from"], place.root) if "init_from" in given else None
-    return Plan(kind, _new_settings(kind, given, teachers, start), place, output, folder, False, teachers, start)
+    return Plan(
+        kind, _new_settings(kind, given, teachers, start), place, output, folder, False, teachers, start, address
+    )
 
 
-def _new_settings(kind: type[Agent], given: dict[str, Any], teachers: list[Teacher], start: Saved | None) -> dict[str, Any]:
+def _new_settings(
+    kind: type[Agent], given: dict[str, Any], teachers: list[Teacher], start: Saved | None
+) -> dict[str, Any]:
     names_task = bool(given.keys() & {"map", "env"})
-    if kind.name == "student" and not teachers:
-        raise UserError("Name a teacher, such as --teacher scripted:MoveToBeacon.")
+    recordings = [Recording(path) for path in given.get("demonstrations", ())]
+    if kind.name == "student" and bool(teachers) == bool(recordings):
+        raise UserError("Give either --teacher, such as --teacher scripted:MoveToBeacon, or --demonstrations.")
     if start:
-        tasks = start.tasks(given) if names_task or not teachers else tasks_of_teachers(teachers, given)
-        inherited = {name: start.config[name] for name in _ARCHITECTURE if name in start.config.keys() & kind.Config.names()}
+        inherited = {
+            name: start.config[name] for name in _ARCHITECTURE if name in start.config.keys() & kind.Config.names()
+        }
         given = inherited | given
+    if recordings:
+        tasks = tasks_of_recordings(recordings, given)
     elif teachers and not names_task:
         tasks = tasks_of_teachers(teachers, given)
+    elif start:
+        tasks = start.tasks(given)
     else:
         tasks = tasks_of(overlay_task(presets.task_defaults(kind.name, given), given))
     for task in tasks:
-        if kind.name == "student" and not teachers_of(task, teachers):
+        if kind.name == "student" and teachers and not teachers_of(task, teachers):
             raise UserError(f"No --teacher plays {task.name}.")
     if "network" in given and not start and not (tasks[0].map and tasks[0].actions == "full"):
         raise UserError("--network chooses between the two networks of a map's full actions, which this task has not.")
     settings = presets.settings_for(kind.name, tasks, given, fine_tuning=start is not None)
     groups = [group.among(settings) for group in (kind.Config, Limits, Saving, Start, Checking)]
     groups += [Teaching.among(settings)] if teachers else []
+    groups += [Cloning.among(settings)] if recordings else []
     complete = {name: value for group in groups for name, value in dataclasses.asdict(group).items()}
-    return {"agent": kind.name, **settings_of_tasks(tasks), **complete}
+    return {"agent": kind.name, **settings_of_tasks(tasks), **complete, "workers": settings.get("workers", 0)}
 
 
 def _restored_settings(kind: type[Agent], folder: RunFolder, given: dict[str, Any]) -> dict[str, Any]:
@@ -133,9 +167,11 @@ def _restored_settings(kind: type[Agent], folder: RunFolder, given: dict[str, An
     known = {"agent", *(flag.name for group in flag_groups(kind).values() for flag in group)}
     for name in settings.keys() - known:
         raise UserError(f"{folder.weights / 'config.json'} has the unknown setting {name!r}.{suggest(name, known)}")
-    for name in _differences(settings, given):
+    for name in _differences(settings, {name: given[name] for name in given if name not in _FREE_ON_RESTORE}):
         was = json.dumps(settings.get(name))
-        raise UserError(f"--{name} cannot change on a restore: {folder.name!r} has {was}. --init_from starts a new run.")
+        raise UserError(
+            f"--{name} cannot change on a restore: {folder.name!r} has {was}. --init_from starts a new run."
+        )
     if given.keys() & set(Limits.names()):
         settings |= dict.fromkeys(Limits.names())
     return settings | {name: value for name, value in given.items() if name in _FREE_ON_RESTORE}
@@ -147,12 +183,11 @@ def _differences(settings: Mapping[str, Any], given: Mapping[str, Any]) -> list[
         value = list(dict.fromkeys(value)) if isinstance(value, list | tuple) else value
         return [each.strip().lower() for each in value] if name == "map" and value else value
 
-    fixed = [name for name in given if name not in _FREE_ON_RESTORE]
-    return [name for name in fixed if plain(name, given[name]) != plain(name, settings.get(name))]
+    return [name for name in given if plain(name, given[name]) != plain(name, settings.get(name))]
 
 
 def _newest_run(kind: type[Agent], root: str, given: Mapping[str, Any]) -> RunFolder | None:
-    task = {name: given[name] for name in ("map", "env", "teacher", "init_from") if name in given}
+    task = {name: given[name] for name in ("map", "env", "teacher", "demonstrations", "init_from") if name in given}
     if not task:
         raise UserError("Say what to restore, with --run, --map or --env.")
     if "map" in task:

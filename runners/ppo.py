@@ -1,7 +1,7 @@
 """Trains proximal policy optimisation.
 
-    python -m runners.ppo --map MoveToBeacon
-    python -m runners.ppo --env CartPole-v1
+python -m runners.ppo --map MoveToBeacon
+python -m runners.ppo --env CartPole-v1
 """
 
 from agents import PPO

@@ -26,7 +26,9 @@ def task_defaults(agent: str, given: Mapping[str, Any]) -> dict[str, Any]:
     return {}
 
 
-def settings_for(agent: str, tasks: Sequence[Task], given: Mapping[str, Any], *, fine_tuning: bool = False) -> dict[str, Any]:
+def settings_for(
+    agent: str, tasks: Sequence[Task], given: Mapping[str, Any], *, fine_tuning: bool = False
+) -> dict[str, Any]:
     """The preset under the flags `given`, with its other values changed to fit them."""
     settings: dict[str, Any] = {}
     for key in _keys(tasks, given):
@@ -37,15 +39,28 @@ def settings_for(agent: str, tasks: Sequence[Task], given: Mapping[str, Any], *,
         # Each game is a process that wants a core and gigabytes, so the rollout is made long instead of wide.
         settings |= {"envs": 2, "steps": max(settings["steps"], 64)}
 
+    if "workers" in given:
+        settings["envs"] = max(settings["envs"], given["workers"] * (2 if tasks[0].backend == "sc2" else 1))
+    if "demonstrations" in given:
+        # A clone plays no episode while it learns, so only evaluations can give it a score.
+        settings["eval_steps"] = max(1, (given.get("total_steps") or settings["total_steps"]) // 5)
+
     # A larger rollout gets more gradient steps, so that each stays the size that was tuned.
-    growth = given.get("envs", settings["envs"]) * given.get("steps", settings["steps"]) / (settings["envs"] * settings["steps"])
+    growth = (
+        given.get("envs", settings["envs"])
+        * given.get("steps", settings["steps"])
+        / (settings["envs"] * settings["steps"])
+    )
     for name in settings.keys() & {"minibatches", "gradient_steps"}:
         settings[name] = min(max(1, round(settings[name] * growth)), 65_536)
     settings["horizon"] = given.get("total_steps") or settings["total_steps"]
     if given.keys() & set(Limits.names()):
         settings |= dict.fromkeys(Limits.names())
     if fine_tuning and agent in ("a2c", "ppo", "vpg"):
-        settings |= {"lr": settings["lr"] / 3, "warmup_steps": math.ceil(min(settings["horizon"], settings.get("total_steps") or math.inf) / 25)}
+        settings |= {
+            "lr": settings["lr"] / 3,
+            "warmup_steps": math.ceil(min(settings["horizon"], settings.get("total_steps") or math.inf) / 25),
+        }
     return settings | dict(given)
 
 

@@ -29,7 +29,9 @@ class RunFolder:
     @classmethod
     def all_in(cls, root: str | Path) -> Iterator["RunFolder"]:
         """The runs under `root` that can be restored, the most recently saved first."""
-        saved = {path.parent.name: path for path in sorted(Path(root).expanduser().glob(f"weights/*/checkpoint-*{SUFFIX}"))}
+        saved = {
+            path.parent.name: path for path in sorted(Path(root).expanduser().glob(f"weights/*/checkpoint-*{SUFFIX}"))
+        }
         for name in sorted(saved, key=lambda name: saved[name].stat().st_mtime_ns, reverse=True):
             try:
                 yield cls(root, name)

@@ -58,10 +58,8 @@ class Saved:
         own = self.task_settings()
         if not own and not given.keys() & {"map", "env"}:
             raise UserError(f"{self.name} does not say what it was trained on. Name the task with --map or --env.")
-        # A file must never decide what code is imported.
-        modules = [name for name in own.get("env", ()) if ":" in name and not name.startswith("envs:")]
-        if modules and not given.keys() & {"map", "env"} and not _is_local(modules[0]):
-            raise UserError(f"{self.name} was trained on {modules[0]}, which is not in this folder. To import it, add --env.")
+        for env_id in own.get("env", ()):
+            require_named(env_id, given, self.name)
         return tasks_of(overlay_task(own, given))
 
     def require_fit(self, task: Task, spec: Spec) -> None:
@@ -89,7 +87,9 @@ def warn_of_other_rules(name: str, checkpoint: Checkpoint) -> None:
 
     version = checkpoint.header.get("rules_version", RULES_VERSION)
     if version != RULES_VERSION:
-        print(f"warning: {name} learned under version {version} of the rules; this is {RULES_VERSION}.", file=sys.stderr)
+        print(
+            f"warning: {name} learned under version {version} of the rules; this is {RULES_VERSION}.", file=sys.stderr
+        )
 
 
 def overlay_task(own: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -123,6 +123,9 @@ def settings_of_tasks(tasks: list[Task]) -> dict[str, Any]:
     return {name: value for name, value in dataclasses.asdict(tasks[0]).items() if name != "env"} | {"map": names}
 
 
-def _is_local(env_id: str) -> bool:
-    module = Path(env_id.partition(":")[0].removesuffix(".py").partition(".")[0])
-    return module.name.isidentifier() and (module.is_dir() or module.with_suffix(".py").is_file())
+def require_named(env_id: str | None, given: Mapping[str, Any], source: str) -> None:
+    """A file from elsewhere must not decide what code is imported, unless that code is in the current folder."""
+    module = (env_id or "").rpartition(":")[0].removesuffix(".py").partition(".")[0]
+    is_local = module.isidentifier() and (Path(module).is_dir() or Path(f"{module}.py").is_file())
+    if module not in ("", "envs") and not is_local and not given.keys() & {"map", "env"}:
+        raise UserError(f"{source} is of {env_id}, which is not in this folder. To import it, add --env {env_id}.")

@@ -9,6 +9,7 @@ from typing import Any
 from agents.base import Agent
 from agents.checkpoint import Checkpoint, DamagedFileError, grouped, read_checkpoint, under
 from runners.collector import Source
+from runners.demonstrations import Demonstrations
 from runners.diagnosis import log_health, profiled
 from runners.display import Status, share_kept
 from runners.logs import Logs
@@ -71,7 +72,11 @@ class Session:
         if not plan.restoring:
             self.folder.save("initial", agent.checkpoint(weights_only=True))
             self.save()
-        late_columns = ["episode/reward", *self._task_values(dict.fromkeys(self.source.names, 0.0)), "evaluation/reward"]
+        late_columns = [
+            "episode/reward",
+            *self._task_values(dict.fromkeys(self.source.names, 0.0)),
+            "evaluation/reward",
+        ]
         late_columns += ["speed/steps_per_second", *(f"time_share/{name}" for name in ("env", "acting", "learning"))]
         logs = Logs(self.folder.logs, agent, self._log_marks, late_columns)
         reports: Any = train(agent, self.source, scoreboard=self.board)
@@ -152,6 +157,8 @@ class Session:
         values |= {f"time_share/{name}": share for name, share in self._time_shares().items()}
         if self.steps_per_second:
             values["speed/steps_per_second"] = self.steps_per_second
+        if isinstance(self.source, Demonstrations):
+            values |= self.source.held_out(quickly=not last)
         logs.metrics(report, self.seconds, values)
         if plan.output.debug and "loss/total" in values:
             if self._health_logs == 0 and (graph := self.agent.training_graph()):

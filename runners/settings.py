@@ -54,8 +54,21 @@ class Teaching(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Cloning(Settings):
+    demonstrations: tuple[str, ...] = setting((), "A recording to learn from, in place of teachers.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scaling(Settings):
+    workers: int = setting(0, "Ray actors that share the --envs games; 0 plays them here.", least=0, most=4096)
+    ray_address: str | None = setting(None, "The Ray cluster to join. Without it, a private Ray starts on loopback.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Checking(Settings):
-    eval_steps: int | None = setting(None, "Env steps between evaluations, which then choose the best weights.", least=1)
+    eval_steps: int | None = setting(
+        None, "Env steps between evaluations, which then choose the best weights.", least=1
+    )
     eval_episodes: int = setting(32, "Episodes per evaluation.", least=1, most=100_000)
 
 

@@ -1,7 +1,6 @@
 """The training command, which `runners.a2c` and its siblings each run with their own agent."""
 
 import contextlib
-import dataclasses
 import json
 import shlex
 import time
@@ -11,12 +10,13 @@ from typing import Any
 from agents.base import Agent
 from agents.checkpoint import Checkpoint, grouped, under
 from agents.players import Player
-from envs.batch import Batch
 from envs.errors import UserError
 from envs.task import Task
 from runners import flags
+from runners.building import make_agent, make_batches, make_teachers
 from runners.collector import Games, Source
-from runners.command import deferred_signals, start_tensorflow
+from runners.command import deferred_signals
+from runners.demonstrations import Demonstrations
 from runners.display import Display
 from runners.evaluation import game_count, score
 from runners.loop import Report
@@ -24,7 +24,6 @@ from runners.plan import Plan, flag_groups, make_plan
 from runners.run_folder import RunFolder, checkpoints_in, newest_checkpoint
 from runners.saved import warn_of_other_rules
 from runners.session import Session
-from runners.teachers import combined
 
 _TEACHER_EPISODES = 32
 
@@ -41,7 +40,9 @@ def main(kind: type[Agent], arguments: Sequence[str], usage: str | None) -> int:
     return 128 + result["signal"] if "signal" in result else 0
 
 
-def run_training(kind: type[Agent], given: Mapping[str, Any], watch: Callable[[Report], object] | None = None) -> dict[str, Any]:
+def run_training(
+    kind: type[Agent], given: Mapping[str, Any], watch: Callable[[Report], object] | None = None
+) -> dict[str, Any]:
     """Carries out the flags `given`, and returns what --json prints. Training stops early if `watch` returns true."""
     started = time.monotonic()
     plan = make_plan(kind, given)
@@ -60,28 +61,10 @@ def run_training(kind: type[Agent], given: Mapping[str, Any], watch: Callable[[R
         return _train(session, watch)
 
 
-def make_agent(plan: Plan) -> Agent:
-    start_tensorflow()
-    agent = plan.kind(plan.spec, eager=plan.output.eager, **dataclasses.asdict(plan.config))
-    agent.header = {"tasks": [dataclasses.asdict(task) for task in plan.tasks]}
-    if plan.tasks[0].map:
-        from envs.sc2.spaces import RULES_VERSION
-
-        agent.header["rules_version"] = RULES_VERSION
-    return agent
-
-
-def make_batches(plan: Plan, count: int, cleanup: contextlib.ExitStack, *, training: bool = True) -> list[Batch]:
-    return [cleanup.enter_context(task.make(count, task.interface(plan.parts(task)), training=training)) for task in plan.tasks]
-
-
-def make_teachers(plan: Plan) -> list[Player | None]:
-    return [combined(plan.teachers, task, spec, plan.teaching.temperature) for task, spec in zip(plan.tasks, plan.specs, strict=True)]
-
-
 def _start(plan: Plan, checkpoint: Checkpoint | None, cleanup: contextlib.ExitStack, started: float) -> Session:
     """All that can still refuse the run comes first, and only then is its folder made."""
-    batches = make_batches(plan, plan.config.envs, cleanup)
+    plays_here = not (plan.scaling.workers or plan.recordings)
+    batches = make_batches(plan, plan.config.envs, cleanup) if plays_here else []
     agent, teachers = make_agent(plan), make_teachers(plan)
     if checkpoint:
         warn_of_other_rules("This run", checkpoint)
@@ -91,14 +74,17 @@ def _start(plan: Plan, checkpoint: Checkpoint | None, cleanup: contextlib.ExitSt
         # The values are in the units of the old task's rewards, which mean nothing on another.
         same_tasks = plan.start.tasks({}) == plan.tasks if plan.start.task_settings().get("map") else False
         agent.set_weights(weights if same_tasks else grouped("network", under("network", weights)))
-    source: Source = Games(agent, batches, teachers)
+    source = Games(agent, batches, teachers) if plays_here else _other_source(plan, agent, cleanup)
     references = checkpoint.header["references"] if checkpoint else _references(plan, teachers, source.backend)
 
     count = game_count(plan.tasks[0], plan.checking.eval_episodes, plan.config.network)
     trials = make_batches(plan, count, cleanup, training=False) if plan.checking.eval_steps else []
 
     def evaluate() -> dict[str, float]:
-        return {batch.name: score(agent, batch, plan.checking.eval_episodes, seed=plan.config.seed + 1).mean for batch in trials}
+        return {
+            batch.name: score(agent, batch, plan.checking.eval_episodes, seed=plan.config.seed + 1).mean
+            for batch in trials
+        }
 
     folder = plan.folder if plan.folder and plan.restoring else _create_folder(plan, agent, cleanup)
     session = Session(plan, folder, agent, source, references, evaluate, started)
@@ -110,6 +96,14 @@ def _start(plan: Plan, checkpoint: Checkpoint | None, cleanup: contextlib.ExitSt
                 path.replace(path.with_suffix(".damaged"))
     folder.write_settings(plan.settings)
     return session
+
+
+def _other_source(plan: Plan, agent: Agent, cleanup: contextlib.ExitStack) -> Source:
+    if plan.recordings:
+        return Demonstrations(agent, plan.recordings)
+    from runners.workers import Workers  # imports Ray
+
+    return cleanup.enter_context(contextlib.closing(Workers(plan, agent)))
 
 
 def _create_folder(plan: Plan, agent: Agent, cleanup: contextlib.ExitStack) -> RunFolder:
@@ -129,6 +123,7 @@ def _create_folder(plan: Plan, agent: Agent, cleanup: contextlib.ExitStack) -> R
 def _references(plan: Plan, teachers: Sequence[Player | None], backend: str) -> dict[str, dict[str, float]]:
     """The scores that the panel sets beside the agent's."""
     references = {task.name: _baselines(task, backend) for task in plan.tasks}
+    references |= {recording.task.name: {"teacher": recording.mean_reward} for recording in plan.recordings}
     for task, teacher in zip(plan.tasks, teachers, strict=True):
         if teacher:
             episodes = _TEACHER_EPISODES if task.backend == "sim" else 2
@@ -162,15 +157,22 @@ def _train(session: Session, watch: Callable[[Report], object] | None) -> dict[s
 
     result = _result(folder, report.backend, report.env_steps, session.steps_per_second, report.score)
     result |= {"seconds": session.seconds, "scores": report.scores}
+    if isinstance(session.source, Demonstrations):
+        result |= {name.replace("/", "_"): value for name, value in session.source.held_out().items()}
+        print(f"Held-out episodes: {session.source.describe(result)}")
     limit = plan.limits.reached(report.env_steps, session.seconds, session.settled_score)
     if signals and not limit:
         root = [] if plan.place.root == "." else ["--root", plan.place.root]
         command = ["python", "-m", f"runners.{command_name(plan.kind)}", *root, "--run", folder.name, "--restore"]
         print(f"Saved at step {report.env_steps:,}. Continue with: {shlex.join(command)}")
         return result | {"signal": signals[0]}
-    print(f"Stopped{f' at {limit}' if limit else ''}. Evaluate with: python -m runners.evaluate --weights {shlex.quote(str(folder.weights))}")
+    print(
+        f"Stopped{f' at {limit}' if limit else ''}. Evaluate with: python -m runners.evaluate --weights {shlex.quote(str(folder.weights))}"
+    )
     return result
 
 
-def _result(folder: RunFolder, backend: str, env_steps: int, speed: float | None, score: float | None) -> dict[str, Any]:
+def _result(
+    folder: RunFolder, backend: str, env_steps: int, speed: float | None, score: float | None
+) -> dict[str, Any]:
     return {"run": folder.name, "backend": backend, "env_steps": env_steps, "steps_per_second": speed, "score": score}

@@ -1,7 +1,7 @@
 """Trains REINFORCE with a learned baseline.
 
-    python -m runners.vpg --map MoveToBeacon
-    python -m runners.vpg --env CartPole-v1
+python -m runners.vpg --map MoveToBeacon
+python -m runners.vpg --env CartPole-v1
 """
 
 from agents import VPG

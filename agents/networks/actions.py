@@ -16,7 +16,7 @@ from envs.sc2.interface import ARGUMENT_SIZES, FUNCTIONS, POINT_ARGUMENTS, Actio
 
 OPTIONS = 5  # which also covers the five places of a production queue
 INDICES = 24  # one page of the selection panel
-NOISE_WIDTH = 11
+NOISE_WIDTH = 12
 
 ROLES = {
     "option": (
@@ -40,7 +40,7 @@ class Click(Protocol):
     """A distribution over pixels."""
 
     def sample(self, noise: Tensor | None) -> Tensor:
-        """[N, 2], x then y, from noise [N, 4]."""
+        """[N, 2], x then y, from a few columns of noise."""
 
     def assess(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """The pixels' log-probabilities [N], and the entropy [N]."""
@@ -66,7 +66,7 @@ class MinigameDistribution:
 
         function = self.function.sample(part(0))
         heads = self._heads(function)
-        widths = {"option": 1, "index": 2, "point": slice(3, 7), "corner": slice(7, 11)}
+        widths = {"option": 1, "index": 2, "point": slice(3, 8), "corner": slice(8, 12)}
         values = {role: heads[role].sample(part(columns)) for role, columns in widths.items()}
         columns = {Action.FUNCTION: function[:, None]}
         for role, arguments in ROLES.items():
@@ -99,7 +99,10 @@ class MinigameDistribution:
     def _heads(self, function: Tensor) -> dict:
         heads = self._arguments(function)._asdict()
         for role, width in (("option", OPTIONS), ("index", INDICES)):
-            sizes = [max(ARGUMENT_SIZES[name] if name in entry.arguments else 1 for name in ROLES[role]) for entry in FUNCTIONS]
+            sizes = [
+                max(ARGUMENT_SIZES[name] if name in entry.arguments else 1 for name in ROLES[role])
+                for entry in FUNCTIONS
+            ]
             heads[role] = Choice(heads[role], tf.range(width) < tf.gather(sizes, function)[:, None])
         return heads
 
@@ -108,7 +111,9 @@ class MinigameDistribution:
         total, entropies = 0.0, {}
         for role, head in heads.items():
             value, used = values[role], uses(function, *ROLES[role])
-            log_prob, entropy = (head.log_prob(value), head.entropy()) if isinstance(head, Choice) else head.assess(value)
+            log_prob, entropy = (
+                (head.log_prob(value), head.entropy()) if isinstance(head, Choice) else head.assess(value)
+            )
             total += tf.where(used, log_prob, 0.0)
             entropies[role] = tf.where(used, entropy, 0.0)
         return total, entropies

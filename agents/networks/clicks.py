@@ -1,4 +1,4 @@
-"""Two distributions over pixels. Points are (x, y), while layers and cells are laid out row by row."""
+"""Distributions over pixels. Points are (x, y), while layers and cells are laid out row by row."""
 
 from collections.abc import Callable
 
@@ -25,12 +25,37 @@ class PixelClick:
         return self._choice.log_prob(pixels[:, 1] * self._size + pixels[:, 0]), self._choice.entropy()
 
 
+class StripeClick:
+    """A stripe along x and one along y, from logits [N, 2 * K], and then any pixel where they cross.
+
+    The layer is cut into `count` stripes each way, of which the K from `first` [N, 2] on are on offer. The logits
+    therefore do not depend on `size`, the side of the layer. On a small layer some stripes hold no pixel.
+    """
+
+    def __init__(self, logits: Tensor, size: Tensor, count: int | None = None, first: Tensor = 0) -> None:
+        offered = logits.shape[-1] // 2
+        self._first, self._pitch = first, floats(size) / (count or offered)
+        stripes = floats(tf.expand_dims(first, -1) + tf.range(offered))
+        filled = _pixels_of(stripes, tf.expand_dims(self._pitch, -1))[1] > 0
+        self._choice = Choice(tf.reshape(logits, (-1, 2, offered)), filled)
+
+    def sample(self, noise: Tensor | None) -> Tensor:
+        stripes = self._first + self._choice.sample(None if noise is None else noise[:, :2])
+        start, width = _pixels_of(floats(stripes), self._pitch)
+        return tf.cast(start + tf.floor((0.5 if noise is None else noise[:, 2:4]) * width), tf.int32)
+
+    def assess(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        stripes = _stripes_of(pixels, self._pitch)
+        log_probs = self._choice.log_prob(stripes - self._first) - tf.math.log(
+            _pixels_of(floats(stripes), self._pitch)[1]
+        )
+        return tf.reduce_sum(log_probs, -1), tf.reduce_sum(self._choice.entropy(), -1)
+
+
 class PointerClick:
     """A mixture: either one unit's own pixel, or a cell of a coarse grid and then a place within that cell.
 
-    Every pixel can be clicked, yet a pixel's exact probability costs units + cells, not the whole screen. Within a
-    cell, `offsets` (cell [N] -> logits [N, 2 * OFFSETS]) chooses a stripe along x and one along y, and the pixel is
-    uniform in what remains. The weights therefore do not depend on `size` [N, 1], the side of the layer clicked on.
+    Every pixel can be clicked, yet a pixel's exact probability costs units + cells, not the whole screen.
     """
 
     def __init__(
@@ -39,66 +64,46 @@ class PointerClick:
         unit_pixels: Tensor,  # [N, U, 2]
         clickable: Tensor,  # [N, U]
         cell_logits: Tensor,  # [N, grid * grid]
-        size: Tensor,
-        offsets: Callable[[Tensor], Tensor] | None = None,
+        size: Tensor,  # [N, 1]: the side of the layer that is clicked on
+        offsets: Callable[[Tensor], Tensor],  # from a cell [N] to logits [N, 2 * OFFSETS]
     ) -> None:
         self._units, self._grid = unit_logits.shape[-1], round(cell_logits.shape[-1] ** 0.5)
         mask = tf.concat([clickable, tf.ones_like(cell_logits, tf.bool)], -1)
         # At the start the whole ground weighs as much as two units.
         ground = cell_logits - tf.math.log(cell_logits.shape[-1] / 2)
         self._choice = Choice(tf.concat([unit_logits, ground], -1), mask)
-        self._x, self._y = unit_pixels[..., 0], unit_pixels[..., 1]
-        self._size, self._offsets = floats(size), offsets
-        self._stripes = OFFSETS if offsets else 1
+        self._pixels, self._size, self._offsets = unit_pixels, size, offsets
 
     def sample(self, noise: Tensor | None) -> Tensor:
         choice = self._choice.sample(None if noise is None else noise[:, 0])
-        cell = tf.maximum(choice - self._units, 0)
-        stripes = tf.stack([cell % self._grid, cell // self._grid], -1) * self._stripes  # [N, 2]
-        if self._offsets:
-            offsets = self._offset_choice(cell, stripes).sample(None if noise is None else tf.reshape(noise[:, 1:3], [-1]))
-            stripes += tf.reshape(offsets, (-1, 2))
-        first, width = self._pixels_of(floats(stripes), self._size)
-        # The last noise column serves both axes: y takes the digits that x leaves.
-        place = 0.5 if noise is None else tf.math.floormod(noise[:, 3:] * [1.0, 1024.0], 1.0)
-        ground = tf.cast(first + tf.floor(place * width), tf.int32)
-        chosen = tf.range(self._units) == choice[:, None]
-        unit = tf.stack([tf.reduce_sum(tf.where(chosen, axis, 0), -1) for axis in (self._x, self._y)], -1)
+        ground = self._within(tf.maximum(choice - self._units, 0)).sample(None if noise is None else noise[:, 1:])
+        unit = tf.gather(self._pixels, tf.minimum(choice, self._units - 1), batch_dims=1)
         return tf.where(choice[:, None] < self._units, unit, ground)
 
     def assess(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """The entropy is that of the choice among units and cells, plus that of the offset where ground was meant."""
-        stripes = tf.cast((floats(pixels) + 0.5) * (self._grid * self._stripes) / self._size, tf.int32)  # [N, 2]
-        cells = stripes // self._stripes
+        """The entropy is that of the choice among units and cells, plus that within the cell where ground was meant."""
+        cells = _stripes_of(pixels, floats(self._size) / self._grid)
         cell = cells[:, 1] * self._grid + cells[:, 0]
-        within = -tf.reduce_sum(tf.math.log(self._pixels_of(floats(stripes), self._size)[1]), -1)
-        offset_entropy = 0.0
-        if self._offsets:
-            offsets = self._offset_choice(cell, cells * self._stripes)
-            within += _sum_axes(offsets.log_prob(tf.reshape(stripes % self._stripes, [-1])))
-            offset_entropy = _sum_axes(offsets.entropy())
+        within, within_entropy = self._within(cell).assess(pixels)
         ground = self._choice.log_prob(cell + self._units) + within
 
-        on_pixel = (self._x == pixels[:, :1]) & (self._y == pixels[:, 1:])
-        unit_probs = tf.reduce_sum(tf.where(on_pixel, self._choice.probs[:, : self._units], 0.0), -1)
-        units = tf.math.log(unit_probs + 1e-30)
+        on_pixel = (self._pixels[..., 0] == pixels[:, :1]) & (self._pixels[..., 1] == pixels[:, 1:])
+        units = tf.math.log(tf.reduce_sum(tf.where(on_pixel, self._choice.probs[:, : self._units], 0.0), -1) + 1e-30)
         larger = tf.stop_gradient(tf.maximum(units, ground))
         log_probs = larger + tf.math.log(tf.exp(units - larger) + tf.exp(ground - larger))
-        return log_probs, self._choice.entropy() + tf.stop_gradient(tf.exp(ground - log_probs)) * offset_entropy
+        return log_probs, self._choice.entropy() + tf.stop_gradient(tf.exp(ground - log_probs)) * within_entropy
 
-    def _offset_choice(self, cell: Tensor, first_stripes: Tensor) -> Choice:
-        """[N * 2, OFFSETS]. On a small screen some stripes hold no pixel."""
-        assert self._offsets is not None
-        stripes = floats(first_stripes[..., None] + tf.range(OFFSETS))  # [N, 2, OFFSETS]
-        filled = self._pixels_of(stripes, self._size[..., None])[1] > 0
-        return Choice(tf.reshape(self._offsets(cell), (-1, OFFSETS)), tf.reshape(filled, (-1, OFFSETS)))
-
-    def _pixels_of(self, stripes: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
-        """The first of the pixels whose centres lie in each stripe, and how many there are."""
-        pitch = size / (self._grid * self._stripes)
-        first = tf.math.ceil(stripes * pitch - 0.5)
-        return first, tf.math.ceil((stripes + 1) * pitch - 0.5) - first
+    def _within(self, cell: Tensor) -> StripeClick:
+        first = tf.stack([cell % self._grid, cell // self._grid], -1) * OFFSETS
+        return StripeClick(self._offsets(cell), self._size, self._grid * OFFSETS, first)
 
 
-def _sum_axes(values: Tensor) -> Tensor:
-    return tf.reduce_sum(tf.reshape(values, (-1, 2)), -1)
+def _stripes_of(pixels: Tensor, pitch: Tensor) -> Tensor:
+    """The stripe that holds each pixel's centre. The nudge keeps a centre on a boundary from rounding down."""
+    return tf.cast((floats(pixels) + 0.501) / pitch, tf.int32)
+
+
+def _pixels_of(stripes: Tensor, pitch: Tensor) -> tuple[Tensor, Tensor]:
+    """The first of the pixels whose centres lie in each stripe, and how many there are."""
+    first = tf.math.ceil(stripes * pitch - 0.5)
+    return first, tf.math.ceil((stripes + 1) * pitch - 0.5) - first

@@ -7,56 +7,71 @@ from agents.lazy import Tensor
 from agents.networks.network import Tensors, floats
 from envs.sc2.interface import UNIT_TYPES, Alliance, Player, Unit, UnitType
 
-TYPE_IDS = np.array(UNIT_TYPES, np.float32)
+# A unit's own features are linear in one column, or are 1 where that column lies in a range.
+_SCALED = {
+    Unit.HEALTH_RATIO: 255, Unit.IS_SELECTED: 1, Unit.BUILD_PROGRESS: 100, Unit.WEAPON_COOLDOWN: 10,
+    Unit.ORDER_LENGTH: 2, Unit.ORDER_PROGRESS_0: 100, Unit.ASSIGNED_HARVESTERS: 8, Unit.IDEAL_HARVESTERS: 8,
+    Unit.MINERAL_CONTENTS: 1500, Unit.FACING: 6,
+}  # fmt: skip
+_RANGES = [
+    *((Unit.UNIT_TYPE, int(kind), int(kind)) for kind in UNIT_TYPES),
+    (Unit.ORDER_ID_0, 2, 5),  # PySC2's raw ids of attacks
+    (Unit.ORDER_ID_0, 185, 222),  # and of building orders
+    (Unit.BUFF_ID_0, 1, 1000),  # carrying
+    (Unit.ORDER_LENGTH, 1, 1000),  # busy
+    (Unit.ALLIANCE, int(Alliance.ENEMY), int(Alliance.ENEMY)),
+    (Unit.ALLIANCE, int(Alliance.OWN), int(Alliance.OWN)),
+    (Unit.UNIT_TYPE, 1, 10_000),  # 1 for any unit, so the layers need no bias and padding stays zero
+]
+_PLACES = len(_RANGES) + len(_SCALED)  # then x and y: on the screen, and from each of two anchors
+_DISTANCES = _PLACES + 6  # then distance and nearness to each anchor
+_WIDTH = _DISTANCES + 4
 
-# Ids in PySC2's RAW_FUNCTIONS, as `order_id_0` shows them.
-_ATTACK_ORDERS = (2, 3, 4, 5)
-_BUILD_ORDERS = (185, 187, 214, 222)
 
-
-def _columns(**scales: float) -> np.ndarray:
-    row = np.zeros(len(Unit), np.float32)
-    for name, scale in scales.items():
-        row[Unit[name]] = scale
-    return row
-
-
-# Columns that enter as they are, scaled and capped. The others are left out or used by `unit_features`.
-_SCALES = _columns(
-    HEALTH_RATIO=1 / 255, IS_SELECTED=1, BUILD_PROGRESS=1 / 100, WEAPON_COOLDOWN=1 / 10, ORDER_LENGTH=1 / 2,
-    ORDER_PROGRESS_0=1 / 100, ASSIGNED_HARVESTERS=1 / 8, IDEAL_HARVESTERS=1 / 8, MINERAL_CONTENTS=1 / 1500, BUFF_ID_0=1,
-)  # fmt: skip
-_CAPS = np.where(_columns(BUFF_ID_0=1) > 0, 1, 4).astype(np.float32)
+def _mixing(screen_size: int) -> np.ndarray:
+    """[columns, features]: the column behind each feature, and its scale."""
+    sources = [(column, 1) for column, _, _ in _RANGES] + list(_SCALED.items())
+    sources += [(Unit.X, screen_size / 4), (Unit.Y, screen_size / 4)] * 3
+    matrix = np.zeros((len(Unit), _WIDTH), np.float32)
+    for feature, (column, scale) in enumerate(sources):
+        matrix[column, feature] = 1 / scale
+    return matrix
 
 
 def unit_features(units: Tensor, screen_size: int) -> tuple[Tensor, Tensor]:
-    """Features [N, U, K] of each unit, and features [N, L] of the scene. Rows of padding give zeros or are ignored.
+    """Features [N, U, K] of each unit, all zero for padding, and features [N, L] of the scene.
 
     Each unit is placed relative to two anchors: the selection (or all own units if there is none), and the own units
-    that are not selected.
+    that are not selected. All K features come from one matrix product and one formula, because XLA vectorises that,
+    and does not vectorise stacking them one by one.
     """
-    columns = floats(tf.transpose(units, (2, 0, 1)))  # [columns, N, U]: whole planes vectorise, single columns do not
-    kind, alliance, order = columns[Unit.UNIT_TYPE], columns[Unit.ALLIANCE], columns[Unit.ORDER_ID_0]
-    x, y = ((columns[axis] + 0.5) * (4 / screen_size) - 2 for axis in (Unit.X, Unit.Y))
-    own = floats(alliance == float(Alliance.OWN))
-    selected = own * columns[Unit.IS_SELECTED]
+    units = floats(units)
+    alliance = units[..., Unit.ALLIANCE]  # [N, U]
+    own, foreign = floats(alliance == float(Alliance.OWN)), alliance > float(Alliance.OWN)
+    x, y = (units[..., axis] * (4 / screen_size) for axis in (Unit.X, Unit.Y))
+    members = own[:, None] * (units[:, None, :, Unit.IS_SELECTED] * [[1.0], [-1.0]] + [[1e-4], [1.0001]])  # [N, 2, U]
+    total = tf.reduce_sum(members, -1, keepdims=True) + 1e-9
+    centre_x, centre_y = (tf.reduce_sum(members * axis[:, None], -1, keepdims=True) / total for axis in (x, y))
+    distances = tf.sqrt(tf.square(x[:, None] - centre_x) + tf.square(y[:, None] - centre_y))  # [N, 2, U]
+    nearest = tf.reduce_min(tf.where(foreign[:, None], distances, 6.0), -1, keepdims=True)
+    # Highest for the nearest foreign unit, however far away that is.
+    nearness = tf.where(foreign[:, None], 1 / (0.5 + 4 * (distances - nearest)), 0.0)
 
-    planes = [tf.minimum(columns[column] * _SCALES[column], _CAPS[column]) for column in np.flatnonzero(_SCALES)]
-    planes += [x, y, *(floats(tf.reduce_any([order == float(id) for id in ids], 0)) for ids in (_ATTACK_ORDERS, _BUILD_ORDERS))]
-    scene = []
-    for members in (selected + 1e-4 * own, own - selected + 1e-4 * own):
-        shares = members / (tf.reduce_sum(members, -1, keepdims=True) + 1e-9)
-        centre = [tf.reduce_sum(shares * axis, -1, keepdims=True) for axis in (x, y)]
-        across, down = x - centre[0], y - centre[1]
-        distance = tf.sqrt(across * across + down * down)
-        # How much farther than the nearest foreign unit: 0 marks the nearest, however far away it is.
-        foreign = alliance > float(Alliance.OWN)
-        nearest = tf.reduce_min(tf.where(foreign, distance, 6.0), -1, keepdims=True)
-        planes += [across, down, distance, tf.where(foreign, 1 / (0.5 + 4 * (distance - nearest)), 0.0)]
-        scene += [*centre, tf.minimum(nearest, 3.0)]
-    types = floats(kind == TYPE_IDS[:, None, None])  # [types, N, U]
-    scene.append(tf.math.log1p(tf.transpose(tf.reduce_sum(types, -1))))
-    return tf.transpose(tf.concat([types, tf.stack(planes)], 0), (1, 2, 0)), tf.concat(scene, -1)
+    middle = 2 - 2 / screen_size
+    centres = tf.reshape(tf.concat([centre_x, centre_y], -1), (-1, 4)) - middle
+    origins = tf.pad(centres + middle, [[0, 0], [_PLACES + 2, 4]]) + middle * np.isin(
+        range(_WIDTH), (_PLACES, _PLACES + 1)
+    )
+    low, high = (
+        np.pad([bounds[side] for bounds in _RANGES], (0, _WIDTH - len(_RANGES))).astype(np.float32) for side in (1, 2)
+    )
+    mixed = tf.reshape(tf.reshape(units, (-1, len(Unit))) @ _mixing(screen_size), (-1, tf.shape(units)[1], _WIDTH))
+    features = tf.where(low > 0, floats((mixed >= low) & (mixed <= high)), tf.minimum(mixed - origins[:, None], 4.0))
+    for offset, plane in enumerate((*tf.unstack(distances, axis=1), *tf.unstack(nearness, axis=1))):
+        features += plane[..., None] * (np.arange(_WIDTH) == _DISTANCES + offset).astype(np.float32)
+    features *= floats(alliance > 0)[..., None]
+    counts = tf.reduce_sum(features, 1)[:, : len(_RANGES)]
+    return features, tf.concat([centres, tf.minimum(nearest[..., 0], 3.0), tf.math.log1p(counts)], -1)
 
 
 def player_features(observation: Tensors) -> Tensor:

@@ -71,7 +71,9 @@ class FullyConv(Network):
         def arguments(function: Tensor) -> Arguments:
             def of_used_argument(logits: Tensor, role: str) -> Tensor:
                 used = floats(tf.stack([uses(function, argument) for argument in ROLES[role]], 1))
-                return tf.reduce_sum(tf.reshape(logits, (-1, used.shape[1], logits.shape[-1] // used.shape[1])) * used[..., None], 1)
+                return tf.reduce_sum(
+                    tf.reshape(logits, (-1, used.shape[1], logits.shape[-1] // used.shape[1])) * used[..., None], 1
+                )
 
             screen, minimap, corner = tf.unstack(tf.reshape(self._pixels(details), (-1, self._size**2, 3)), axis=-1)
             return Arguments(

@@ -95,7 +95,9 @@ class General(Network):
     def _tower(self, name: str, depth: int) -> list[keras.Layer]:
         # Full gain suits a policy; a Q-network starts steadier with its outputs near zero.
         gain = 0.6 if hasattr(self.config, "dueling") else 2**0.5
-        return [self.dense(f"{name}_{index}", self.config.hidden, self.config.activation, gain) for index in range(depth)]
+        return [
+            self.dense(f"{name}_{index}", self.config.hidden, self.config.activation, gain) for index in range(depth)
+        ]
 
     def _image_layers(self, name: str) -> list[keras.Layer]:
         """At a width of 512, the network of Mnih et al. 2015. Its filters scale with the width."""
@@ -118,7 +120,9 @@ class General(Network):
         return pixels * (1 / ((leaf.high[0] - leaf.low[0]) or 1))
 
     def _joined_boxes(self, observation: Tensors) -> Tensor:
-        return tf.concat([tf.reshape(floats(observation[name]), (-1, self._leaves[name].width)) for name in self._boxes], -1)
+        return tf.concat(
+            [tf.reshape(floats(observation[name]), (-1, self._leaves[name].width)) for name in self._boxes], -1
+        )
 
     def _encode_with_users_network(self, observation: Tensors, boxes: Tensor | None) -> Tensor:
         """It gets the observation's arrays in their own shapes: one tensor, or a dict of them."""

@@ -97,8 +97,12 @@ class Network:
         self.layers[name] = layer
         return layer
 
-    def dense(self, name: str, width: int, activation: str | None = None, gain: float = 2**0.5) -> keras.Layer:
-        return self.add(name, keras.layers.Dense(width, activation, kernel_initializer=self.orthogonal(gain)))
+    def dense(
+        self, name: str, width: int, activation: str | None = None, gain: float = 2**0.5, **options: Any
+    ) -> keras.Layer:
+        return self.add(
+            name, keras.layers.Dense(width, activation, kernel_initializer=self.orthogonal(gain), **options)
+        )
 
     def convolution(
         self, name: str, filters: int, size: int, activation: str | None = "relu", gain: float = 2**0.5, **options: Any

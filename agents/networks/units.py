@@ -1,5 +1,6 @@
 """The `units` network: the same small layers on every unit, pooled into a state, with clicks that point at units."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,13 @@ from agents.config import AgentConfig
 from agents.distributions import Distribution
 from agents.lazy import Tensor
 from agents.networks.actions import INDICES, NOISE_WIDTH, OPTIONS, Arguments, MinigameDistribution, uses
-from agents.networks.clicks import OFFSETS, PointerClick
+from agents.networks.clicks import OFFSETS, PointerClick, StripeClick
 from agents.networks.features import panel_features, player_features, unit_features
 from agents.networks.network import Network, Table, Tensors, chain, floats
 from envs.sc2.interface import FUNCTIONS, OVERVIEW_SIZE, UNIT_PARTS, Action, Overview, Unit
 from envs.spec import Observation, Spec
 
-GRID, CORNER_GRID = 8, 4
+GRID, CORNER_STRIPES = 8, 8
 _CELL_WIDTH = 16
 # Each padding is a graph of its own, so a batch is cut to one of a few.
 _PADDINGS = (24, 48, 96, 160)
@@ -32,8 +33,12 @@ class Units(Network):
     def __init__(self, spec: Spec, config: AgentConfig) -> None:
         super().__init__(spec, config)
         hidden, width = config.hidden, config.hidden // 2
-        self._screen_size, self._minimap_size = (spec.action.sizes[axis] for axis in (Action.SCREEN_X, Action.MINIMAP_X))
-        self._unit_layers = [self.dense(f"unit_{index}", width, "relu") for index in range(config.depth)]
+        self._screen_size, self._minimap_size = (
+            spec.action.sizes[axis] for axis in (Action.SCREEN_X, Action.MINIMAP_X)
+        )
+        self._unit_layers = [
+            self.dense(f"unit_{index}", width, "relu", use_bias=False) for index in range(config.depth)
+        ]
         self._core = self.dense("core", hidden, gain=1.0)
         self._cell_layer = self.dense("overview_cell", _CELL_WIDTH, "relu")
         self._overview = self.dense("overview", hidden, gain=0.5)
@@ -42,14 +47,16 @@ class Units(Network):
         self._function = self.dense("function", len(FUNCTIONS), gain=0.01)
         self._context = self.dense("context", hidden)
         self._functions = self.add("context_function", Table((len(FUNCTIONS), hidden), self.orthogonal(4.0)))
-        self._head_widths = [OPTIONS, INDICES, width, GRID**2, width, CORNER_GRID**2]
+        self._head_widths = [OPTIONS, INDICES, width, GRID**2, 2 * CORNER_STRIPES]
         self._heads = self.dense("arguments", sum(self._head_widths), gain=0.01)
         self._offset_context = self.dense("offset_context", width)
         self._cells = self.add("offset_cell", Table((GRID**2, width), self.orthogonal(4.0)))
         self._offset = self.dense("offset", 2 * OFFSETS, gain=0.01)
 
     def select(self, observation: Observation) -> Observation:
-        selected = {name: observation[name] for name in ("player", "available", "time_left", *UNIT_PARTS) if name in observation}
+        selected = {
+            name: observation[name] for name in ("player", "available", "time_left", *UNIT_PARTS) if name in observation
+        }
         units = selected["units"]
         for padding in _PADDINGS:
             if padding < units.shape[-2] and not units[..., padding, Unit.UNIT_TYPE].any():
@@ -63,11 +70,11 @@ class Units(Network):
 
     def encode(self, observation: Tensors) -> tuple[Tensor, Details]:
         features, scene = unit_features(observation["units"], self._screen_size)
-        present = floats(observation["units"][..., Unit.UNIT_TYPE, None] > 0)  # [N, U, 1]
         units = chain(self._unit_layers, tf.reshape(features, (-1, features.shape[-1])))
-        units = tf.reshape(units, (-1, features.shape[1], units.shape[-1])) * present
-        pooled = tf.reduce_sum(units, 1) / tf.maximum(tf.reduce_sum(present, 1), 1.0)
-        inputs = [pooled, tf.reduce_max(units, 1), scene, player_features(observation), panel_features(observation)]
+        units = tf.reshape(units, (-1, tf.shape(features)[1], units.shape[-1]))
+        count = tf.reduce_sum(floats(observation["units"][..., Unit.UNIT_TYPE] > 0), 1, keepdims=True)
+        pooled = [tf.reduce_sum(units, 1) / tf.maximum(count, 1.0), _largest(units)]
+        inputs = [*pooled, scene, player_features(observation), panel_features(observation)]
         state, cells = self._core(tf.concat(inputs, -1)), None
         if "overview" in observation:
             cells, surroundings = self._encode_overview(observation["overview"])
@@ -84,18 +91,22 @@ class Units(Network):
 
         def arguments(function: Tensor) -> Arguments:
             context = tf.nn.relu(self._context(state) + tf.one_hot(function, len(FUNCTIONS)) @ self._functions.array)
-            option, index, query, cells, corner_query, corner_cells = tf.split(self._heads(context), self._head_widths, -1)
+            option, index, query, cells, corner = tf.split(self._heads(context), self._head_widths, -1)
             on_minimap = uses(function, "minimap")[:, None]
             if details.cells is not None:
-                cells += tf.where(on_minimap, _match(details.cells, self._cell_query(context)), 0.0)
+                cells += tf.where(
+                    on_minimap, tf.reduce_sum(details.cells * self._cell_query(context)[:, None], -1), 0.0
+                )
 
             def offsets(cell: Tensor) -> Tensor:
-                return self._offset(tf.nn.relu(self._offset_context(context) + tf.one_hot(cell, GRID**2) @ self._cells.array))
+                return self._offset(
+                    tf.nn.relu(self._offset_context(context) + tf.one_hot(cell, GRID**2) @ self._cells.array)
+                )
 
             size = tf.where(on_minimap, self._minimap_size, self._screen_size)
-            point = PointerClick(_match(details.units, query), pixels, present & ~on_minimap, cells, size, offsets)
-            corner = PointerClick(_match(details.units, corner_query), pixels, present, corner_cells, size)
-            return Arguments(option, index, point, corner)
+            pointers = tf.reduce_sum(details.units * query[:, None], -1)  # [N, U]
+            point = PointerClick(pointers, pixels, present & ~on_minimap, cells, size, offsets)
+            return Arguments(option, index, point, StripeClick(corner, self._screen_size))
 
         return MinigameDistribution(self._function(state), observation["available"], arguments)
 
@@ -116,10 +127,12 @@ class Units(Network):
         occupied = tf.minimum(shares[..., Overview.OWN :] * 64, 1.0)
         inputs = tf.concat([shares[..., : Overview.OWN], occupied, places, tf.abs(places), offsets, distance], -1)
         cells = tf.reshape(self._cell_layer(tf.reshape(inputs, (-1, inputs.shape[-1]))), (-1, GRID**2, _CELL_WIDTH))
-        pooled = [tf.reduce_mean(cells, 1), tf.reduce_max(cells, 1), anchors[0], anchors[1] - anchors[0]]
+        pooled = [tf.reduce_mean(cells, 1), _largest(cells), anchors[0], anchors[1] - anchors[0]]
         return cells, self._overview(tf.concat(pooled, -1))
 
 
-def _match(keys: Tensor, query: Tensor) -> Tensor:
-    """Logits [N, K] of keys [N, K, width] against a query [N, width]."""
-    return tf.reduce_sum(keys * query[:, None], -1)
+@tf.custom_gradient
+def _largest(rows: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+    """The maximum over axis 1. Unlike TensorFlow's own gradient, this one does not make a pass to count ties."""
+    largest = tf.reduce_max(rows, 1)
+    return largest, lambda upstream: tf.where(rows == largest[:, None], upstream[:, None], 0.0)
