@@ -42,3 +42,15 @@ class RandomPlayer(ScriptedPlayer):
         actions = (self._random.random((len(available), len(Action))) * self._sizes).astype(np.int32)
         actions[:, Action.FUNCTION] = choose_available(available, self._random)
         return actions
+
+
+class RandomMacroPlayer(ScriptedPlayer):
+    """Uniform over the available macros."""
+
+    parts = ("units",)
+
+    def __init__(self, seed: int = 0) -> None:
+        self._random = np.random.default_rng(seed)
+
+    def act(self, observation: Observation) -> np.ndarray:
+        return choose_available(observation["available"], self._random)

@@ -85,8 +85,9 @@ class SimplePlayer(ScriptedPlayer):
 
     def act(self, observation: Observation) -> np.ndarray:
         strategy, available, screen = self._strategy, observation["available"], observation["screen"]
-        # A lone layer is the one that `needs` asked for.
-        layer = screen[:, self._offered_layers.index(strategy.layer) if screen.shape[1] > 1 else 0]
+        # Games made afterwards, from `needs`, show this player's layer first.
+        as_offered = screen.shape[1] == len(self._offered_layers)
+        layer = screen[:, self._offered_layers.index(strategy.layer) if as_offered else 0]
         targets = Pixels.where(layer == int(strategy.value))
         order, select_army = FUNCTION_INDEX[strategy.order], FUNCTION_INDEX["select_army"]
         can_order = available[:, order] == 1
