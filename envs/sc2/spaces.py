@@ -73,6 +73,7 @@ CONSTANTS = {
     "camera_margin_x": Constant(7.0, 0.0, 12.0, "how far the camera's centre stays from the playable area's sides"),
     "camera_margin_y": Constant(4.0, 0.0, 8.0, "how far it stays from the top and bottom"),
     "work_reach": Constant(0.1, 0.0, 0.5, "gap over which a worker mines, delivers and builds"),
+    "delivery_loops": Constant(16.0, 0.0, 32.0, "time that a worker loses at the Command Center on each trip"),
 }
 
 

@@ -115,13 +115,16 @@ def deliver(game: Game, units: Units, worker: Unit) -> None:
         write_order(order, data.RETURN, units[slot].x, units[slot].y, slot, units[slot].tag)
     if not approach(worker, order.x, order.y, data.COMMAND_CENTER, worker.radius + game.work_reach):
         return
+    worker.work += 1
+    if worker.work <= game.delivery_loops:
+        return
     if worker.cargo_buff == data.CARRYING_GAS:
         game.vespene += worker.cargo
         game.collected_vespene += worker.cargo
     else:
         game.minerals += worker.cargo
         game.collected_minerals += worker.cargo
-    worker.cargo = worker.cargo_buff = 0
+    worker.cargo = worker.cargo_buff = worker.work = 0
     if worker.order_count > 1:
         finish_order(game, worker)
     else:
