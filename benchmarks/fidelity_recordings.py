@@ -22,6 +22,7 @@ from envs.sc2.simulator import Simulator
 
 MOVE = 3794
 LOOPS = (200, 300, 400, 500, 600, 800)
+SIDES = ("Marine", "Roach")
 
 
 def replay_shards(episode: dict[str, Any], constants: Constants) -> list[bool]:
@@ -39,10 +40,12 @@ def replay_shards(episode: dict[str, Any], constants: Constants) -> list[bool]:
         if loop in waves:  # the recorded shards take the place of ours
             slots[:], game.state["slots"], game.state["score"] = blank, len(game.slots), 0
             lying = dict(enumerate(waves[loop]))
-            slots["tag"] = -1
+            slots["tag"], due = -1, game.state["due"]
+            due[:] = -1
             for index, shard in lying.items():
                 slots[index]["x"], slots[index]["y"] = shard["position"]
-                slots[index]["phase"] = (shard["taken"] or 0) % 8
+                phase = (shard["taken"] or 0) % 8
+                slots[index]["next_due"], due[phase] = due[phase], len(marines) + index
         for move in moves[loop]:
             game.command(MOVE, marines["tag"][move["marines"]].tolist(), move["to"])
         game.advance(1)
@@ -93,14 +96,10 @@ def check_roaches(episodes: list[dict[str, Any]], constants: Constants) -> bool:
     return bool(abs(loops.mean() / real_loops.mean() - 1) <= 0.25)
 
 
-SIDES = ("Marine", "Roach")
-
-
 def check_frame(frame: Any) -> bool:
     """Puts our units where the real frame's coverage layer says that they stand, and compares every pixel."""
     size, screen = frame["screen"].shape[-1], frame["screen"]
     layers = {"screen": SCREEN_LAYERS[: len(screen)], "minimap": MINIMAP_LAYERS[: len(frame["minimap"])]}
-    # That version of PySC2 had `selected` as its seventh minimap layer, as ours does.
     game = SingleGame("MoveToBeacon", Interface(size, size, 8, tuple(layers), *layers.values()), seed=0)
     rows, columns = np.indices((size, size))
     for unit in game.slots:
@@ -114,7 +113,9 @@ def check_frame(frame: Any) -> bool:
     for key, names in layers.items():
         for name, ours, real in zip(names, observation[key], frame[key], strict=True):
             if (ours != real).any():
-                print(f"Frame: {key} {name} differs in {(ours != real).sum()} pixels, by up to {abs(ours - real).max()}")
+                print(
+                    f"Frame: {key} {name} differs in {(ours != real).sum()} pixels, by up to {abs(ours - real).max()}"
+                )
                 exact &= name == "unit_density_aa"
     print(f"Frame: every {'other layer is equal' if exact else 'layer but unit_density_aa should be equal'}")
     return exact
@@ -125,7 +126,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     arguments, constants = parse_constants(parser)
     shards, roaches = (
-        json.loads(gzip.decompress((arguments.folder / f"{name}.json.gz").read_bytes())) for name in ("shards", "roaches")
+        json.loads(gzip.decompress((arguments.folder / f"{name}.json.gz").read_bytes()))
+        for name in ("shards", "roaches")
     )
     frame = np.load(arguments.folder / "beacon-frame.npz")
     sys.exit(not all([check_frame(frame), check_shards(shards, constants), check_roaches(roaches, constants)]))

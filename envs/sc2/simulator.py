@@ -1,5 +1,6 @@
 """The minigames, simulated: a batch of games behind Gymnasium's `VectorEnv`."""
 
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,7 +19,7 @@ from envs.sc2.engine.state import GAME, UNIT
 from envs.sc2.interface import FUNCTIONS, Action, Interface, Observation, find_map
 
 # The arguments of `observe`, each with a stand-in for when it is not asked for.
-_PANELS = {"player": None, "available": None, "time_left": None} | {
+_PANELS: dict[str, Any] = {"player": None, "available": None, "time_left": None} | {
     key: np.zeros((0,) * rank, np.int16)
     for key, rank in {"units": 3, "selection": 2, "selection_panel": 3, "control_groups": 3, "production": 3}.items()
 }
@@ -139,7 +140,8 @@ class Simulator(VectorEnv):
         """The current observation, in new arrays."""
         games, units, interface = self.games, self.units, self.interface
         observation = {key: np.zeros(shape, dtype) for key, shape, dtype in self._arrays}
-        observe(games, units, interface.screen_size, *map(observation.get, _PANELS, _PANELS.values()))
+        panels = [observation.get(key, unasked) for key, unasked in _PANELS.items()]
+        observe(games, units, interface.screen_size, *panels)
         if "screen" in observation:
             drawing.draw(games, units, self._screen_layers, False, observation["screen"])
         if "minimap" in observation:
@@ -162,32 +164,29 @@ class Simulator(VectorEnv):
 
     def get_state(self) -> dict[str, np.ndarray]:
         """Everything that decides how the games go on, as bytes. Slots that no game is using are left out."""
-        used = self.units[:, : self.games["slots"].max()]
-        return {
-            "rules_version": np.array([spaces.RULES_VERSION]),
-            "map": np.frombuffer(self.map_name.encode(), np.uint8).copy(),
-            "games": self.games.view(np.uint8).reshape(self.num_envs, -1).copy(),
-            "units": used.view(np.uint8).copy(),
-        }
+        games = self.games.view(np.uint8).reshape(self.num_envs, -1).copy()
+        units = self.units[:, : self.games["slots"].max()].view(np.uint8).copy()
+        return {"games": games, "units": units, "checksum": np.array([self._checksum(games, units)], np.int64)}
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
         """Puts back what `get_state` gave for the same map and number of games, constants included."""
-        if set(state) != {"rules_version", "map", "games", "units"}:
-            raise UserError("This is not a saved state of the simulator.")
-        if state["rules_version"].tolist() != [spaces.RULES_VERSION]:
-            raise UserError(
-                f"The saved games follow other rules than this simulator's, version {spaces.RULES_VERSION}."
-            )
-        games, units = state["games"], state["units"]
-        room = self.units.view(np.uint8)
-        fits = units.ndim == 2 and len(units) == len(room) and units.shape[1] <= room.shape[1]
+        # The engine checks no index, so it must never run on bytes that it did not write.
         if (
-            state["map"].tobytes() != self.map_name.encode()
-            or games.shape != (self.num_envs, GAME.itemsize)
-            or not fits
+            set(state) != {"games", "units", "checksum"}
+            or state["checksum"].tolist() != [self._checksum(state["games"], state["units"])]
+            or state["games"].shape != (self.num_envs, GAME.itemsize)
         ):
-            raise UserError(f"The saved games are not {self.num_envs} games of {self.map_name}.")
-        self.games.view(np.uint8)[:] = games.reshape(-1)
-        room[:, : units.shape[1]] = units
+            raise UserError(
+                f"The saved games are damaged, or are not {self.num_envs} games of {self.map_name} "
+                f"under version {spaces.RULES_VERSION} of the simulator's rules."
+            )
+        room = self.units.view(np.uint8)
+        room[:, : self.games["slots"].max() * UNIT.itemsize] = 0
+        room[:, : state["units"].shape[1]] = state["units"]
+        self.games.view(np.uint8)[:] = state["games"].reshape(-1)
         self.constants = {name: float(self.games[name][0]) for name in self.constants}
         self._started = True
+
+    def _checksum(self, games: np.ndarray, units: np.ndarray) -> int:
+        layout = f"{self.map_name} {spaces.RULES_VERSION} {GAME.descr} {UNIT.descr} {units.shape}"
+        return zlib.crc32(units.tobytes(), zlib.crc32(games.tobytes(), zlib.crc32(layout.encode())))

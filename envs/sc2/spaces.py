@@ -1,7 +1,7 @@
 """Facts about the maps, and the Gymnasium spaces that every backend shares. Imports no Numba."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -63,17 +63,17 @@ class Constant(NamedTuple):
 
 
 CONSTANTS = {
-    "shard_reach": Constant(1.6, 1.4, 1.9, "distance from a Marine's centre at which a shard is taken"),
+    "shard_reach": Constant(1.6, 1.5, 1.7, "distance from a Marine's centre at which a shard is taken"),
     "formation_size": Constant(5.0, 0.0, 8.0, "widest group that keeps its formation when sent to a point"),
-    "scan_bonus": Constant(0.0, -0.5, 1.5, "added to the range at which a unit picks a target by itself"),
+    "scan_bonus": Constant(-0.5, -0.5, 1.0, "added to the range at which a unit picks a target by itself"),
     "help_radius": Constant(4.0, 2.0, 6.0, "reach of a call for help, edge to edge"),
     "chase_distance": Constant(11.0, 8.0, 21.0, "distance at which a unit gives up a target that it picked itself"),
-    "return_after_chase": Constant(1.0, 0.0, 1.0, "chance that a unit with no order walks back after a chase"),
+    "return_after_chase": Constant(0.0, 0.0, 1.0, "chance that a unit with no order walks back after a chase"),
     "sight_bonus": Constant(0.5, 0.0, 1.5, "added to sight when it is drawn in whole cells"),
     "camera_margin_x": Constant(7.0, 0.0, 12.0, "how far the camera's centre stays from the playable area's sides"),
     "camera_margin_y": Constant(4.0, 0.0, 8.0, "how far it stays from the top and bottom"),
     "work_reach": Constant(0.1, 0.0, 0.5, "gap over which a worker mines, delivers and builds"),
-    "delivery_loops": Constant(16.0, 0.0, 32.0, "time that a worker loses at the Command Center on each trip"),
+    "delivery_loops": Constant(24.0, 0.0, 32.0, "time that a worker loses at the Command Center on each trip"),
 }
 
 
@@ -112,12 +112,12 @@ def observation_space(map_name: str, interface: Interface) -> spaces.Dict:
     check_interface(interface)
     facts = MAPS[find_map(map_name)]
     screen, minimap, most = interface.screen_size, interface.minimap_size, np.iinfo(np.int16).max
-    always = {
+    always: dict[str, spaces.Space] = {
         "player": spaces.Box(0, np.iinfo(np.int32).max, (len(Player),), np.int32),
         "available": spaces.Box(0, 1, (len(FUNCTIONS),), np.int8),
         "time_left": spaces.Box(0, facts.episode_loops, (1,), np.int32),
     }
-    optional = {
+    optional: dict[str, tuple[int, int, tuple[int, ...], Any]] = {
         "units": (-most, most, (facts.padding, len(Unit)), np.int16),
         "selection": (0, most, (len(UNIT_TYPES),), np.int16),
         "selection_panel": (0, most, (facts.padding, 7), np.int16),

@@ -1,5 +1,7 @@
 """What each walking unit does in one loop: follow its order, or look after itself."""
 
+import math
+
 from envs.sc2.engine import data
 from envs.sc2.engine.combat import engage, pick_target, strike
 from envs.sc2.engine.compiler import compiled
@@ -61,7 +63,11 @@ def run_orders(game: Game, units: Units) -> None:
     """Lets every unit act. In a fight the order of turns is random, as it is in the game."""
     count, hostile = game.actor_count, game.actor_count > game.own_count
     index, direction = 0, 1
+    left, right, bottom, top = math.inf, -math.inf, math.inf, -math.inf  # around the own units
     if hostile:
+        for own in range(game.own_count):
+            unit = units[game.actors[own]]
+            left, right, bottom, top = min(left, unit.x), max(right, unit.x), min(bottom, unit.y), max(top, unit.y)
         draw = int(uniform(game, 0.0, 2.0 * count))
         index, direction = draw >> 1, 1 if draw & 1 else -1
     for _ in range(count):
@@ -78,6 +84,11 @@ def run_orders(game: Game, units: Units) -> None:
             unit.cooldown -= 1
         if unit.backswing > 0:
             unit.backswing -= 1
+        # Most units, most of the time, have nothing to do and nobody near.
+        if (unit.order_count | unit.target_tag | unit.windup | unit.anchored) == 0:
+            away = max(left - unit.x, unit.x - right, bottom - unit.y, unit.y - top)
+            if away > data.SCAN_RANGE[unit.kind] + game.scan_bonus + game.widest:
+                continue
 
         # An order that ends takes no time: the next begins in the same loop.
         for _attempt in range(2 if unit.windup == 0 else 0):
@@ -89,7 +100,7 @@ def run_orders(game: Game, units: Units) -> None:
             elif kind != data.MOVE and hostile and pick_target(game, units, unit, kind == data.HOLD):
                 if kind == data.IDLE and not unit.anchored and uniform(game, 0.0, 1.0) < game.return_after_chase:
                     unit.anchored, unit.anchor_x, unit.anchor_y = True, unit.x, unit.y
-                unit.closest = 1e9
+                unit.closest = math.inf
                 engage(game, unit, units[unit.target_slot])
                 break
             else:

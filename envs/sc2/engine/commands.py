@@ -8,6 +8,7 @@ from envs.sc2.engine import data
 from envs.sc2.engine.compiler import compiled
 from envs.sc2.engine.data import functions
 from envs.sc2.engine.orders import give_order, write_order
+from envs.sc2.engine.paths import free_spot
 from envs.sc2.engine.placement import can_place, snap
 from envs.sc2.engine.state import Game, Unit, Units, clamp, distance, pay, remove
 from envs.sc2.interface import FUNCTIONS
@@ -156,7 +157,7 @@ def _order_group(game: Game, units: Units, function: int, queued: bool, x: float
         if unit.chosen:
             left, right, bottom, top = min(left, unit.x), max(right, unit.x), min(bottom, unit.y), max(top, unit.y)
     compact = max(right - left, top - bottom) <= game.formation_size
-    in_formation = slot < 0 and compact and not (left <= x <= right and bottom <= y <= top)
+    in_formation = tag == 0 and compact and not (left <= x <= right and bottom <= y <= top)
 
     result = data.ERROR
     for index in range(game.own_count):
@@ -172,8 +173,9 @@ def _order_group(game: Game, units: Units, function: int, queued: bool, x: float
             continue
         to_x, to_y = x, y
         if in_formation:
-            to_x = clamp(x + unit.x - (left + right) / 2, game.left, game.right)
-            to_y = clamp(y + unit.y - (bottom + top) / 2, game.bottom, game.top)
+            to_x, to_y = x + unit.x - (left + right) / 2, y + unit.y - (bottom + top) / 2
+        if tag == 0:
+            to_x, to_y = free_spot(game, to_x, to_y)
         from_x, from_y, patrolling = unit.x, unit.y, False
         if queued and unit.order_count > 0:
             last = unit.orders[unit.order_count - 1]

@@ -15,18 +15,19 @@ from numba.core import caching, types
 from numba.misc.appdirs import user_cache_dir
 
 F = TypeVar("F", bound=Callable[..., Any])
+_CONFIG: Any = numba.config  # its settings are made at run time
 
 
 def source_hash(package: Path) -> str:
     """Identifies everything in `package`, the `envs/sc2` folder, that compiled code depends on."""
     files = [package / "interface.py", package / "spaces.py", *package.glob("engine/*.py"), *package.glob("maps/*.py")]
-    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    digest = hashlib.sha256(f"{numba.__version__} {_CONFIG.BOUNDSCHECK}".encode())
     for file in sorted(files):
         digest.update(file.read_bytes())
     return digest.hexdigest()[:16]
 
 
-CACHE_FOLDER = Path(numba.config.CACHE_DIR or user_cache_dir("rallypoint"), source_hash(Path(__file__).parents[1]))
+CACHE_FOLDER = Path(_CONFIG.CACHE_DIR or user_cache_dir("rallypoint"), source_hash(Path(__file__).parents[1]))
 
 
 class _Locator(caching._CacheLocator):
@@ -65,10 +66,12 @@ class _Cache(caching.FunctionCache):
             super().save_overload(signature, result)
 
 
-def _compile(function: Callable[..., Any], **options: bool) -> Any:
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
     # The engine allocates nothing, so it runs without Numba's reference counting.
-    dispatcher: Any = numba.njit(function, _nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options)
-    if not numba.config.DISABLE_JIT:
+    # It has no NaN either. No other shortcut in arithmetic is allowed, because pixels must round as they do in PySC2.
+    options |= {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy", "fastmath": {"nnan", "nsz"}}
+    dispatcher: Any = numba.njit(function, **options)
+    if not _CONFIG.DISABLE_JIT:
         dispatcher._cache = _Cache(function)
     return dispatcher
 
@@ -81,7 +84,7 @@ def kernel(function: F) -> F:
 def compiled(function: F) -> F:
     """Compiles a function that only compiled code may call."""
     dispatcher = _compile(function, no_cpython_wrapper=True)
-    if not numba.config.DISABLE_JIT:
+    if not _CONFIG.DISABLE_JIT:
         # Left alone, Numba compiles a function again for each width of number and each constant that it is passed.
         template = dispatcher.get_call_template
         dispatcher.get_call_template = lambda arguments, keywords: template(tuple(map(_widen, arguments)), keywords)

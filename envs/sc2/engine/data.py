@@ -42,6 +42,7 @@ BACKSWING =    _by_kind(0.75,   0.5,    0.5,    0,     0.5) * SECOND
 BLAST_DAMAGE = _by_kind(35,     35,     35,     20,    20)  # a Baneling's 20, and 15 more to light units
 # fmt: on
 ALLIANCE = _by_kind(OWN, OWN, *[ENEMY] * 3, *[OWN] * 4, *[NEUTRAL] * 4, dtype=int)
+TRAINS = _by_kind(*[NOTHING] * 5, SCV, NOTHING, MARINE, dtype=int)
 OWNER = np.array([0, 1, 0, 16, 2])  # player id by alliance
 DEPTH = _by_kind(*[2] * 5, *[1] * 4, dtype=int)  # drawn from 0 upward
 
@@ -60,8 +61,7 @@ MAKE_RAW_FUNCTION = _by_kind(511, 520, 0, 0, 0, 187, 222, 185, 214, dtype=int)
 CARRYING_MINERALS, CARRYING_GAS = 271, 273  # buff ids
 
 # The protocol's ActionResult.
-SUCCESS, NOT_SUPPORTED, ERROR, QUEUE_IS_FULL, NOT_ENOUGH_MINERALS, NOT_ENOUGH_FOOD = 1, 2, 3, 7, 9, 13
-CANT_BUILD_LOCATION_INVALID = 44
+SUCCESS, NOT_SUPPORTED, ERROR, QUEUE_IS_FULL, NOT_ENOUGH_MINERALS, CANT_BUILD_LOCATION_INVALID = 1, 2, 3, 7, 9, 44
 
 
 def functions(*prefixes: str) -> int:

@@ -70,7 +70,7 @@ def _train(game: Game, units: Units, building: Unit) -> None:
             return
         building.supplied = 1
         game.food_used += 1
-    kind = data.SCV if building.kind == data.COMMAND_CENTER else data.MARINE
+    kind = data.TRAINS[building.kind]
     building.work += 1
     if building.work < data.BUILD_TIME[kind]:
         return

@@ -14,7 +14,7 @@ SEARCH_RADIUS = 10.0
 
 
 @compiled
-def nearest_center(game: Game, units: Units, x: float, y: float) -> int:
+def _nearest_center(game: Game, units: Units, x: float, y: float) -> int:
     """The slot of the nearest finished Command Center, or -1."""
     least, best = math.inf, -1
     for index in range(game.own_count):
@@ -108,7 +108,7 @@ def deliver(game: Game, units: Units, worker: Unit) -> None:
         return
     order = worker.orders[0]
     if not exists(units, order.slot, order.tag):
-        slot = nearest_center(game, units, worker.x, worker.y)
+        slot = _nearest_center(game, units, worker.x, worker.y)
         if slot < 0 or worker.cargo == 0:
             finish_order(game, worker)
             return

@@ -9,6 +9,8 @@ from envs.sc2.engine.state import Game, Unit, Units, clamp, uniform
 ARRIVED = 1e-3
 SLIDE_LOOPS = 6  # a unit keeps to one side of an obstacle for this long after touching it, and veers for the first two
 LONGEST_PUSH = 0.25
+TOLERATED_OVERLAP = 0.01
+FAR_AWAY = 100.0  # units that collide with nothing are sorted as if they stood in a row out here
 
 
 @compiled
@@ -39,7 +41,7 @@ def shift(game: Game, unit: Unit, x: float, y: float) -> None:
     """Displaces a unit, unless that would put it on a footprint."""
     x, y = clamp(unit.x + x, game.left, game.right), clamp(unit.y + y, game.bottom, game.top)
     if not is_blocked(game, x, y):
-        unit.x, unit.y = x, y
+        unit.x, unit.y, unit.pushed = x, y, True
 
 
 @compiled
@@ -54,7 +56,7 @@ def move_units(game: Game, units: Units) -> None:
         left = length if unit.detouring else length - unit.goal_gap
         if left <= 0:
             continue
-        x, y = x / length, y / length
+        x, y = x * (1 / length), y * (1 / length)
         acceleration = data.ACCELERATION[unit.kind]
         speed = data.SPEED[unit.kind]
         if acceleration < speed:  # a worker gathers speed, loses it in a sharp turn, and brakes for its last goal
@@ -98,25 +100,46 @@ def _push(game: Game, unit: Unit, x: float, y: float, depth: float, share: float
 
 
 @compiled
+def _collide(game: Game, unit: Unit, other: Unit) -> None:
+    x, y, reach = unit.x - other.x, unit.y - other.y, unit.radius + other.radius
+    if x * x + y * y >= (reach - TOLERATED_OVERLAP) ** 2:
+        return
+    length = math.sqrt(x * x + y * y)
+    depth = min(reach - length, LONGEST_PUSH)
+    if length < ARRIVED:
+        angle = uniform(game, 0.0, math.tau)
+        x, y, length = math.cos(angle), math.sin(angle), 1.0
+    readiness = _readiness(unit, other)
+    share = readiness / (readiness + _readiness(other, unit))
+    x, y = x / length, y / length
+    _push(game, unit, x, y, depth, share)
+    _push(game, other, -x, -y, depth, 1 - share)
+
+
+@compiled
 def separate_units(game: Game, units: Units) -> None:
-    """Pushes overlapping units apart. Only a unit that has moved since its last check can overlap another."""
-    actors = game.actors
-    for index in range(game.actor_count):
-        unit = units[actors[index]]
-        if not (unit.stirred and unit.solid):
-            continue
+    """Pushes overlapping units apart. Nothing can overlap unless some unit has moved since the last check.
+
+    Units are sorted by x, so that only near pairs are compared. The order is kept from loop to loop, which makes
+    sorting it again nearly free.
+    """
+    bodies, count, stirred = game.bodies, game.actor_count, False
+    for index in range(count):
+        slot = bodies[index].slot
+        unit = units[slot]
+        x, y = (unit.x, unit.y) if unit.solid else (FAR_AWAY + 2.0 * slot, 0.0)
+        stirred |= unit.stirred & unit.solid
         unit.stirred = False
-        for other_index in range(game.actor_count):
-            other = units[actors[other_index]]
-            x, y, reach = unit.x - other.x, unit.y - other.y, unit.radius + other.radius
-            if x * x + y * y >= (reach - ARRIVED) ** 2 or other_index == index or not other.solid:
-                continue
-            length = math.sqrt(x * x + y * y)
-            depth = min(reach - length, LONGEST_PUSH)
-            if length < ARRIVED:
-                angle = uniform(game, 0.0, math.tau)
-                x, y, length = math.cos(angle), math.sin(angle), 1.0
-            readiness = _readiness(unit, other)
-            share = readiness / (readiness + _readiness(other, unit))
-            _push(game, unit, x / length, y / length, depth, share)
-            _push(game, other, -x / length, -y / length, depth, 1 - share)
+        while index > 0 and bodies[index - 1].x > x:
+            bodies[index] = bodies[index - 1]
+            index -= 1
+        bodies[index].x, bodies[index].y, bodies[index].slot = x, y, slot
+    for index in range(count if stirred else 0):
+        body = bodies[index]
+        for other_index in range(index + 1, count):
+            other = bodies[other_index]
+            x, y = other.x - body.x, other.y - body.y
+            if x >= game.widest:
+                break
+            if x * x + y * y < (game.widest - TOLERATED_OVERLAP) ** 2:
+                _collide(game, units[body.slot], units[other.slot])

@@ -8,7 +8,7 @@ from envs.sc2.engine import data
 from envs.sc2.engine.camera import as_sent, is_on_screen, to_screen
 from envs.sc2.engine.commands import BUILD_QUEUE, available_functions
 from envs.sc2.engine.compiler import compiled, kernel
-from envs.sc2.engine.harvest import SEARCH_RADIUS, count_harvesters, nearest_center
+from envs.sc2.engine.harvest import SEARCH_RADIUS, count_harvesters
 from envs.sc2.engine.orders import current_order
 from envs.sc2.engine.state import Game, Unit, Units, distance
 from envs.sc2.interface import Player
@@ -29,24 +29,17 @@ def health_ratio(unit: Unit) -> int:
 
 
 @compiled
-def _product(building: Unit) -> int:
-    return data.SCV if building.kind == data.COMMAND_CENTER else data.MARINE
-
-
-@compiled
 def _count_saturation(game: Game, units: Units) -> None:
     """Sets the workers that each Command Center and Refinery has, and could use."""
     count_harvesters(game, units)
     for index in range(game.own_count):
         unit = units[game.actors[index]]
         unit.ideal = WORKERS_PER_REFINERY if unit.kind == data.REFINERY and unit.built == 1 and unit.contents else 0
-    for slot in range(game.slots):
-        field = units[slot]
-        if field.kind == data.MINERAL_FIELD:
-            center = nearest_center(game, units, field.x, field.y)
-            if center >= 0 and distance(units[center], field.x, field.y) <= SEARCH_RADIUS:
-                units[center].assigned += field.assigned
-                units[center].ideal += WORKERS_PER_FIELD
+        for slot in range(game.slots if unit.kind == data.COMMAND_CENTER and unit.built == 1 else 0):
+            field = units[slot]
+            if field.kind == data.MINERAL_FIELD and distance(unit, field.x, field.y) <= SEARCH_RADIUS:
+                unit.assigned += field.assigned
+                unit.ideal += WORKERS_PER_FIELD
 
 
 @kernel
@@ -88,8 +81,8 @@ def _list_units(game: Game, units: Units, size: int, rows: np.ndarray) -> None:
         row[Column.BUFF_ID_0.value] = unit.cargo_buff
         kind, length = current_order(unit), unit.order_count
         if unit.queue_length > 0:
-            length, function = unit.queue_length, data.MAKE_RAW_FUNCTION[_product(unit)]
-            row[Column.ORDER_PROGRESS_0.value] = percent(unit.work / data.BUILD_TIME[_product(unit)])
+            length, function = unit.queue_length, data.MAKE_RAW_FUNCTION[data.TRAINS[unit.kind]]
+            row[Column.ORDER_PROGRESS_0.value] = percent(unit.work / data.BUILD_TIME[data.TRAINS[unit.kind]])
         elif kind == data.BUILD:
             function = data.MAKE_RAW_FUNCTION[unit.orders[0].product]
         elif kind == data.IDLE and unit.target_tag != 0:  # a target that it picked itself shows as an order
@@ -146,8 +139,8 @@ def observe(
             row[Player.IDLE_WORKER_COUNT.value] += unit.kind == data.SCV and unit.order_count == 0
             if len(production) and functions & BUILD_QUEUE and unit.selected:
                 for place in range(unit.queue_length):
-                    production[index, place, 0] = data.TYPE_ID[_product(unit)]
-                production[index, 0, 1] = percent(unit.work / data.BUILD_TIME[_product(unit)])
+                    production[index, place, 0] = data.TYPE_ID[data.TRAINS[unit.kind]]
+                production[index, 0, 1] = percent(unit.work / data.BUILD_TIME[data.TRAINS[unit.kind]])
             for group in range(control_groups.shape[1] if len(control_groups) and unit.groups else 0):
                 if (unit.groups >> group) & 1:
                     leader = control_groups[index, group, 0]  # its kind, until all are counted

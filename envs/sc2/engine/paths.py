@@ -66,13 +66,14 @@ def _flood(game: Game, x: float, y: float, half_width: float, half_height: float
         for line in range(max(int(y - half_height) - 1, low), min(int(y + half_height) + 1, high)):
             reach = half_width + (abs(line + 0.5 - y) < half_height)
             grids[0, line] = cells(int(x - reach), int(x + reach)) & grids[OPEN, line]
+    first, last, steps = high, low, 0  # the rows that the flood has reached
     for line in range(low, high):
-        grids[REACHED, line] = grids[0, line]
-    steps = 0
+        if grids[0, line]:
+            grids[REACHED, line], first, last = grids[0, line], min(first, line), line
     while (grids[REACHED, row] >> column) & 1 == 0:
         steps += 1
         ring, below, grew = steps % 3, 0, 0
-        for line in range(low, high):
+        for line in range(max(first - steps, low, 0), min(last + steps + 1, high)):
             here = grids[REACHED, line]
             new = (here << 1 | here >> 1 | below | grids[REACHED, line + 1]) & grids[OPEN, line] & ~here
             grids[ring, line] |= new
@@ -91,8 +92,10 @@ def _is_clear(game: Game, unit: Unit, x: float, y: float, short: float) -> bool:
     if length <= short:
         return True
     scale = (length - short) / (length * count)
-    for step in range(1, count + 1):
-        if is_blocked(game, unit.x + x * scale * step, unit.y + y * scale * step):
+    x, y, at_x, at_y = x * scale, y * scale, unit.x, unit.y
+    for _ in range(count):
+        at_x, at_y = at_x + x, at_y + y
+        if is_blocked(game, at_x, at_y):
             return False
     return True
 
@@ -101,10 +104,12 @@ def _is_clear(game: Game, unit: Unit, x: float, y: float, short: float) -> bool:
 def _plan(game: Game, unit: Unit) -> bool:
     """Chooses between the straight line and a waypoint. False if the unit is as near its goal as it can get."""
     unit.planned_x, unit.planned_y, unit.planned_layout, unit.detouring = unit.goal_x, unit.goal_y, game.layout, False
+    unit.pushed = False
     x, y = offset_to_goal(unit)
     if _is_clear(game, unit, x, y, unit.goal_gap):
         return True
-    start_x, start_y = free_spot(game, unit.x, unit.y)  # it may be cutting a corner
+    column, row = cell_of(game, unit.x, unit.y)
+    start_x, start_y = free_spot(game, column + 0.5, row + 0.5)  # it may be cutting a corner
     column, row = cell_of(game, start_x, start_y)
     goal_x, goal_y = unit.goal_x, unit.goal_y
     steps = _flood(game, goal_x, goal_y, unit.goal_half_width, unit.goal_half_height, column, row)
@@ -123,6 +128,8 @@ def _plan(game: Game, unit: Unit) -> bool:
             if square < least and (game.scratch[step % 3, near_row] >> near_column) & 1:
                 least, next_column, next_row = square, near_column, near_row
         column, row = next_column, next_row
+        if step & 1 and step < steps - 2:  # further on, every second cell is enough to look at
+            continue
         if step < steps - 1 and not _is_clear(game, unit, column + 0.5 - unit.x, row + 0.5 - unit.y, 0.0):
             break
         unit.way_x, unit.way_y = column + 0.5, row + 0.5
@@ -142,7 +149,7 @@ def route_units(game: Game, units: Units) -> None:
             unit.planned_layout != game.layout
             or abs(unit.goal_x - unit.planned_x) + abs(unit.goal_y - unit.planned_y) > 0.25
             or (unit.detouring and distance(unit, unit.way_x, unit.way_y) < 0.2)
-            or (unit.solid and is_blocked(game, unit.x + unit.heading_x * 0.2, unit.y + unit.heading_y * 0.2))
+            or (unit.pushed and is_blocked(game, unit.x + unit.heading_x * 0.2, unit.y + unit.heading_y * 0.2))
         ) and not _plan(game, unit):
             unit.moving = False
             finish_order(game, unit)

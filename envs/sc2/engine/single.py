@@ -79,7 +79,7 @@ class RawUnit(NamedTuple):
 
 def _orders(unit: Unit) -> tuple[UnitOrder, ...]:
     if unit["queue_length"]:
-        product = data.SCV if unit["kind"] == data.COMMAND_CENTER else data.MARINE
+        product = data.TRAINS[unit["kind"]]
         waiting = UnitOrder(int(data.MAKE_ABILITY[product]))
         first = waiting._replace(progress=float(unit["work"] / data.BUILD_TIME[product]))
         return (first, *[waiting] * (int(unit["queue_length"]) - 1))

@@ -28,10 +28,11 @@ ORDER = np.dtype(
 UNIT = np.dtype(
     [
         *_fields("f8", "x y radius"),
-        *_fields("i2", "kind alliance order_count"),
+        ("kind", "u2"),
+        *_fields("i2", "alliance order_count"),
         ("groups", "i2"),  # one bit for each control group
         ("tag", "i4"),
-        ("phase", "i4"),  # a shard looks for a Marine when the loop is this, modulo 8
+        ("next_due", "i4"),  # see `due` below
         ("selected", "?"),
         ("chosen", "?"),  # takes part in the selection or command being carried out
         ("hidden", "?"),  # under fog, or inside a Refinery
@@ -39,6 +40,7 @@ UNIT = np.dtype(
         ("firm", "?"),  # cannot be pushed
         ("moving", "?"),
         ("stirred", "?"),  # may overlap another unit
+        ("pushed", "?"),  # off the line that it planned
         ("turned", "?"),  # `facing` is behind `heading`
         ("anchored", "?"),  # left `anchor` to chase a target
         ("detouring", "?"),  # heads for `way`, not for the goal
@@ -64,11 +66,15 @@ UNIT = np.dtype(
 MISSILE = np.dtype([*_fields("i4", "slot tag shooter_slot shooter_tag loops")], align=True)
 MOST_MISSILES = 8  # each of four Roaches has at most one in the air
 
+BODY = np.dtype([*_fields("f4", "x y"), ("slot", "u4")])
+MOST_UNITS = max(facts.capacity for facts in MAPS.values())
+
 # A grid is one integer for each row of cells, with bit x for the cell at x.
 GAME = np.dtype(
     [
         ("random", "u8"),
         *_fields("f8", "left bottom right top camera_x camera_y"),
+        ("widest", "f8"),  # the greatest diameter of a walking unit
         *_fields("i4", "loop episode_loops score last_tag"),
         ("slots", "i4"),  # no unit has this slot or a higher one
         *_fields("i4", "own_count actor_count missile_count"),
@@ -81,11 +87,13 @@ GAME = np.dtype(
         ("stale", "?"),  # units came or went since `take_stock`
         ("casualties", "?"),  # some unit has no health left
         *_fields("f8", " ".join(CONSTANTS)),
+        ("due", "i4", (8,)),  # by loop modulo 8, the first slot of a chain of shards that look for a Marine; -1 ends it
         ("cards", "i8", (len(data.FULL_CARDS),)),
-        ("actors", "i2", (max(facts.capacity for facts in MAPS.values()),)),  # slots of own units, then of enemies
+        ("actors", "u2", (MOST_UNITS,)),  # slots of own units, then of enemies
         ("missiles", MISSILE, (MOST_MISSILES,)),
         *[(grid, "i8", (WORLD_SIZE,)) for grid in ("visible", "explored", "blocked")],
         ("scratch", "i8", (5, WORLD_SIZE)),
+        ("bodies", BODY, (MOST_UNITS,)),  # the actors again, sorted by x
     ],
     align=True,
 )
@@ -185,6 +193,11 @@ def take_stock(game: Game, units: Units) -> None:
         if units[slot].alliance == data.ENEMY:
             game.actors[count] = slot
             count += 1
+    game.widest = 0.0
+    for index in range(count):
+        game.bodies[index].slot = game.actors[index]
+        if units[game.actors[index]].kind <= data.ROACH:
+            game.widest = max(game.widest, 2 * units[game.actors[index]].radius)
     game.actor_count, game.marines, game.workers = count, marines, workers
     game.food_used, game.food_cap = marines + workers + in_production, min(supply, data.MOST_SUPPLY)
     game.stale = False

@@ -10,11 +10,14 @@ PERIOD = 8  # a shard looks for a Marine once in this many loops
 
 @compiled
 def _scatter(game: Game, units: Units) -> None:
+    for phase in range(PERIOD):
+        game.due[phase] = -1
     placed = 0
     while placed < SHARDS:
         x, y = uniform(game, 23.0, 43.0), uniform(game, 21.0, 35.0)
         if clearance(game, units, MARINE, x, y) >= 2 and clearance(game, units, SHARD, x, y) >= SPACING:
-            units[create(game, units, SHARD, x, y)].phase = int(uniform(game, 0.0, 1.0) * PERIOD)
+            slot, phase = create(game, units, SHARD, x, y), int(uniform(game, 0.0, 1.0) * PERIOD)
+            units[slot].next_due, game.due[phase] = game.due[phase], slot
             placed += 1
 
 
@@ -27,10 +30,11 @@ def set_up(game: Game, units: Units) -> None:
 
 @compiled
 def update(game: Game, units: Units) -> None:
-    phase, taken = game.loop % PERIOD, 0
-    for slot in range(game.slots):
+    slot, taken = game.due[game.loop % PERIOD], 0
+    while slot >= 0:
         shard = units[slot]
-        if shard.phase == phase and shard.kind == SHARD:
+        slot = shard.next_due
+        if shard.kind == SHARD:
             for index in range(game.own_count):
                 if distance(units[game.actors[index]], shard.x, shard.y) <= game.shard_reach:
                     remove(game, shard)
