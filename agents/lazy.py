@@ -7,10 +7,14 @@ import sys
 from typing import Any
 
 
-def import_tensorflow() -> Any:
+def prefer_onednn() -> None:
     if "tensorflow" not in sys.modules and platform.machine().lower() in ("x86_64", "amd64"):
         # TensorFlow uses oneDNN only on some processors, yet it at least halves a convolution's time on others too.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+
+
+def import_tensorflow() -> Any:
+    prefer_onednn()
     return importlib.import_module("tensorflow")
 
 

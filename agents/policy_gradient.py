@@ -23,6 +23,7 @@ class PolicyGradientConfig(AgentConfig):
     normalize_advantages: bool = setting(True, "Standardise the advantages of each batch.")
     ent_coef: float = setting(0.0, "Weight of the entropy bonus.", least=0)
     argument_ent_coef: float | None = setting(None, "The same, for a map's arguments; follows --ent_coef.", least=0)
+    ent_final: float = setting(1.0, "Share of those weights that is left at the horizon.", least=0, most=1)
     warmup_steps: int = setting(
         0, "The value alone learns for this many env steps, and the policy eases in over as many more.", least=0
     )
@@ -88,12 +89,9 @@ class PolicyGradient(Agent):
         loss, metrics = self.policy_loss(log_probs, advantages, steps)
         metrics["loss/policy"] = loss
         for head, entropy in entropies.items():
-            coefficient = config.ent_coef
-            if head not in ("action", "function") and config.argument_ent_coef is not None:
-                coefficient = config.argument_ent_coef
             metrics[f"entropy/{head}"] = losses.mean(entropy, weights)
-            if coefficient:
-                loss -= coefficient * metrics[f"entropy/{head}"]
+            coefficient = "ent_coef" if head in ("action", "function") else "argument_ent_coef"
+            loss -= self.now[coefficient] * metrics[f"entropy/{head}"]
         if isinstance(config, ActorCriticConfig):
             metrics["loss/value"] = losses.squared_error(values, steps["returns"], weights)
             loss += config.vf_coef * metrics["loss/value"]
@@ -116,6 +114,11 @@ class PolicyGradient(Agent):
 
     def schedule(self) -> dict[str, float]:
         schedule, config = super().schedule(), self.config
+        fade = 1 - config.progress(self.env_steps) * (1 - config.ent_final)
+        schedule["ent_coef"] = config.ent_coef * fade
+        if self.spec.is_minigame:
+            own = config.argument_ent_coef
+            schedule["argument_ent_coef"] = (config.ent_coef if own is None else own) * fade
         if config.warmup_steps:
             # Advantages from an untrained value are noise, and would wreck a policy that already plays well.
             schedule["policy_rate_share"] = min(1.0, max(0.0, self.env_steps / config.warmup_steps - 1))

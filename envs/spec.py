@@ -137,7 +137,7 @@ class Spec:
         action = self.action
         if action.kind == "minigame":
             return actions
-        low, high, centre, reach = self._action_range
+        low, high, centre, reach = self.action_range
         if action.kind == "box":
             actions = np.clip(centre + reach * actions, low, high)
             if np.dtype(action.dtype).kind != "f":
@@ -151,7 +151,7 @@ class Spec:
         actions = actions.reshape(len(actions), -1)
         if self.action.kind == "minigame":
             return actions.astype(np.int32)
-        low, _, centre, reach = self._action_range
+        low, _, centre, reach = self.action_range
         if self.action.kind == "box":
             return ((actions - centre) / np.where(reach > 0, reach, 1)).astype(np.float32)
         return (actions - low).astype(np.int32)
@@ -161,7 +161,7 @@ class Spec:
         return [(name, leaf.path, leaf.shape, leaf.array_dtype) for name, leaf in self.observations.items()]
 
     @cached_property
-    def _action_range(self) -> tuple[np.ndarray, ...]:
+    def action_range(self) -> tuple[np.ndarray, ...]:
         low, high = np.array(self.action.low), np.array(self.action.high or self.action.low)
         # Some envs write "unbounded" as the largest float; stretching to that would overflow.
         bounded = (np.abs(low) < 1e30) & (np.abs(high) < 1e30)

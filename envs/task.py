@@ -6,6 +6,7 @@ from envs.batch import Batch, spec_of
 from envs.errors import UserError
 from envs.fields import Settings, setting
 from envs.sc2.interface import LAYER_PARTS, MACRO_MAPS, UNIT_PARTS, Interface, find_map
+from envs.sc2.spaces import fitted_constants, observation_space
 from envs.spec import Spec
 
 MOST_ENVS = 65_536
@@ -46,6 +47,7 @@ class Task(Settings):
             raise UserError(f"{self.map} has no macro actions; {' and '.join(MACRO_MAPS)} do.")
         if self.constants and self.backend != "sim":
             raise UserError("--constant applies to the simulator only.")
+        fitted_constants(self.constants)
 
     @property
     def name(self) -> str:
@@ -68,8 +70,6 @@ class Task(Settings):
     def spec(self, parts: tuple[str, ...] = UNIT_PARTS) -> Spec:
         """The task's spaces, found without starting a batch of games."""
         if self.map and self.actions == "full":
-            from envs.sc2.spaces import observation_space
-
             interface = self.interface(parts)
             return Spec.of_minigame(observation_space(self.map, interface), interface.action_sizes)
         with dataclasses.replace(self, backend="sim").make(1) as batch:

@@ -6,6 +6,7 @@ import dataclasses
 from agents.base import Agent
 from agents.players import Player
 from envs.batch import Batch
+from envs.sc2.spaces import RULES_VERSION
 from runners.command import start_tensorflow
 from runners.plan import Plan
 from runners.teachers import combined
@@ -16,8 +17,6 @@ def make_agent(plan: Plan) -> Agent:
     agent = plan.kind(plan.spec, eager=plan.output.eager, **dataclasses.asdict(plan.config))
     agent.header = {"tasks": [dataclasses.asdict(task) for task in plan.tasks]}
     if plan.tasks[0].map:
-        from envs.sc2.spaces import RULES_VERSION
-
         agent.header["rules_version"] = RULES_VERSION
     return agent
 

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from agents.lazy import import_tensorflow
 from envs.errors import UserError
+from runners.graph_cache import use_graph_cache
 
 
 def run_command(main: Callable[[Sequence[str]], int | None]) -> NoReturn:
@@ -40,8 +41,6 @@ def start_tensorflow() -> None:
     """Imports TensorFlow. Its native code chatters before it reads any log setting, so stderr is shut meanwhile."""
     if "tensorflow" in sys.modules:
         return
-    from runners.graph_cache import use_graph_cache
-
     use_graph_cache()
     sys.stderr.flush()
     saved = os.dup(2)

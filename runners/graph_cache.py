@@ -6,7 +6,6 @@ import os
 import shutil
 import zlib
 
-import llvmlite.binding
 import platformdirs
 
 MOST_FILES = 200  # of a megabyte or two each
@@ -17,6 +16,8 @@ def use_graph_cache() -> None:
     """Call before TensorFlow starts. XLA fails outright if it cannot write its cache, so then there is none."""
     if "persistent_cache" in os.environ.get("TF_XLA_FLAGS", ""):
         return
+    import llvmlite.binding
+
     # The files hold machine code, and a home folder may be shared by machines of different kinds.
     processor = zlib.crc32(llvmlite.binding.get_host_cpu_features().flatten().encode())
     folder = (

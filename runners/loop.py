@@ -77,7 +77,7 @@ def train(
     source: Any = envs
     if not hasattr(envs, "collect"):
         batches = [
-            as_batch(each, f"task {index}")
+            as_batch(each, f"task {index}" if index else "task")
             for index, each in enumerate(envs if isinstance(envs, Sequence) else [source])
         ]
         for batch in batches:

@@ -92,14 +92,7 @@ class RunFolder:
                 folder.parent.rmdir()
 
     def read_settings(self) -> dict[str, Any]:
-        path = self.weights / "config.json"
-        try:
-            settings = json.loads(read_text(path))
-        except json.JSONDecodeError as error:
-            raise UserError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
-        if not isinstance(settings, dict) or "agent" not in settings:
-            raise UserError(f"{path} does not hold a run's settings.")
-        return settings
+        return read_settings(self.weights / "config.json")
 
     def write_settings(self, settings: Mapping[str, Any]) -> None:
         text = json.dumps(settings, indent=2) + "\n"
@@ -112,6 +105,22 @@ class RunFolder:
     def prune(self, keep: int) -> None:
         for path in checkpoints_in(self.weights)[keep:]:
             path.unlink()
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for name, value in pairs:
+            if dict(pairs)[name] != value:
+                raise UserError(f"{path} gives {name!r} twice, with different values.")
+        return dict(pairs)
+
+    try:
+        settings = json.loads(read_text(path), object_pairs_hook=without_repeats)
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
+    if not isinstance(settings, dict) or "agent" not in settings:
+        raise UserError(f"{path} does not hold a run's settings.")
+    return settings
 
 
 def checkpoints_in(folder: Path) -> list[Path]:

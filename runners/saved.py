@@ -12,6 +12,7 @@ from agents.checkpoint import Checkpoint, read_checkpoint
 from envs.errors import UserError
 from envs.spec import Spec
 from envs.task import NETWORK_PARTS, Task
+from envs.sc2.spaces import RULES_VERSION
 from runners.command import start_tensorflow
 from runners.run_folder import SUFFIX, newest_checkpoint
 
@@ -83,8 +84,6 @@ def shipped(name: str) -> Path:
 
 
 def warn_of_other_rules(name: str, checkpoint: Checkpoint) -> None:
-    from envs.sc2.spaces import RULES_VERSION
-
     version = checkpoint.header.get("rules_version", RULES_VERSION)
     if version != RULES_VERSION:
         print(

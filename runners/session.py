@@ -66,7 +66,7 @@ class Session:
     def settled_score(self) -> float | None:
         return self.board.score if self.board.is_full else None
 
-    def run(self, should_stop: Callable[[], object]) -> Iterator[tuple[Report, bool]]:
+    def run(self, should_stop: Callable[[Report], object]) -> Iterator[tuple[Report, bool]]:
         """Trains until a limit is met or `should_stop`, and saves. Yields each report, and whether it is the last."""
         agent, plan = self.agent, self.plan
         if not plan.restoring:
@@ -86,7 +86,7 @@ class Session:
             for report in reports:
                 self._time(report, report.env_steps - before)
                 limit = plan.limits.reached(report.env_steps, self.seconds, self.settled_score)
-                last = bool(limit or should_stop())
+                last = bool(should_stop(report) or limit)
                 self._record(report, logs, before, last, finished=bool(limit))
                 if last or time.monotonic() - self._saved_at >= plan.saving.save_seconds:
                     self._log_marks = logs.marks()

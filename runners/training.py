@@ -10,6 +10,7 @@ from typing import Any
 from agents.base import Agent
 from agents.checkpoint import Checkpoint, grouped, under
 from agents.players import Player
+from agents.scripted.baselines import BASELINES
 from envs.errors import UserError
 from envs.task import Task
 from runners import flags
@@ -135,8 +136,6 @@ def _references(plan: Plan, teachers: Sequence[Player | None], backend: str) -> 
 def _baselines(task: Task, backend: str) -> dict[str, float]:
     if task.map is None or task.actions != "full" or task.step_mul != Task.step_mul:
         return {}
-    from agents.scripted.baselines import BASELINES
-
     baseline, suffix = BASELINES[task.map], "" if backend == "sim" else " on sim"
     return {f"random{suffix}": baseline.random, f"scripted{suffix}": baseline.scripted}
 
@@ -145,13 +144,11 @@ def _train(session: Session, watch: Callable[[Report], object] | None) -> dict[s
     plan, folder, agent = session.plan, session.folder, session.agent
     going_on = f", from step {agent.env_steps:,}" if plan.restoring else ""
     title = f"{plan.kind.__name__} on {', '.join(session.source.names)} ({session.source.backend})"
-    stopped_by_watcher = False
     with deferred_signals() as signals:
         print(f"{title}: {agent.parameter_count:,} parameters{going_on}")
         print(f"Weights go to {folder.weights}, and logs to {folder.logs}", flush=True)
         with Display(folder.name, session.references) as display:
-            for report, last in session.run(lambda: signals or stopped_by_watcher):
-                stopped_by_watcher = bool(watch and watch(report))
+            for report, last in session.run(lambda report: (watch and watch(report)) or signals):
                 if last or display.is_due:
                     display.show(session.status(report))
 

@@ -1,0 +1,102 @@
+"""The distribution over PySC2 actions, and the two networks that give it."""
+
+import math
+
+import numpy as np
+import pytest
+
+from agents import A2C
+from envs.sc2.interface import FUNCTION_INDEX, FUNCTIONS, MAP_NAMES, Action, Unit, UnitType
+from envs.task import NETWORK_PARTS, Task
+
+
+def uniform_policy(tf, count, size=16):
+    from agents.networks.actions import Arguments, MinigameDistribution
+    from agents.networks.clicks import PixelClick
+
+    def arguments(_):
+        click = PixelClick(tf.zeros((count, size * size)), size)
+        return Arguments(tf.zeros((count, 5)), tf.zeros((count, 24)), click, click)
+
+    return MinigameDistribution(tf.zeros((count, len(FUNCTIONS))), tf.ones((count, len(FUNCTIONS))), arguments)
+
+
+@pytest.mark.parametrize(
+    ("name", "choices"),
+    [
+        ("no_op", 1),
+        ("select_army", 2),
+        ("Move_screen", 2 * 256),
+        ("select_rect", 2 * 256**2),
+        ("select_control_group", 50),
+    ],
+)
+def test_only_the_arguments_that_the_function_uses_count(tf, name, choices):
+    actions = np.ones((1, len(Action)), np.int32)
+    actions[0, Action.FUNCTION] = FUNCTION_INDEX[name]
+    log_probs, entropies = uniform_policy(tf, 1).assess(tf.constant(actions))
+    expected = math.log(sum(function.modelled for function in FUNCTIONS) * choices)
+    assert -float(log_probs[0]) == pytest.approx(expected, rel=1e-5)
+    assert float(sum(entropies.values())[0]) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("size", [8, 12, 20, 64, 84])
+def test_a_pointer_clicks_probabilities_add_up_and_match_its_samples(tf, size):
+    from agents.networks.clicks import PointerClick
+
+    random = np.random.default_rng(size)
+    cells, offsets = random.normal(size=(1, 64)), tf.constant(random.normal(size=(64, 16)), tf.float32)
+
+    def click(count):
+        def rows(values, dtype):
+            return tf.constant(np.repeat(values, count, 0), dtype)
+
+        pixels, clickable = rows([[[5, 2], [5, 2], [1, 7]]], tf.int32), rows([[True, True, False]], tf.bool)
+        parts = rows([[0, 1, 9]], tf.float32), pixels, clickable, rows(cells, tf.float32), rows([[size]], tf.int32)
+        return PointerClick(*parts, lambda cell: tf.gather(offsets, cell))
+
+    grid = np.stack(np.meshgrid(range(size), range(size)), -1).reshape(-1, 2).astype(np.int32)
+    probs = np.exp(click(size * size).assess(tf.constant(grid))[0]).reshape(size, size)  # (y, x)
+    assert probs.sum() == pytest.approx(1, abs=1e-4)
+    assert probs.argmax() == 2 * size + 5
+    x, y = click(40_000).sample(tf.constant(random.random((40_000, 5), np.float32))).numpy().T
+    counts = np.bincount(y * size + x, minlength=size * size).reshape(size, size)
+    for axis in (0, 1):
+        assert counts.sum(axis) / 40_000 == pytest.approx(probs.sum(axis), abs=0.01)
+
+
+def agent_for(task, network="units", **settings):
+    return A2C(task.spec(NETWORK_PARTS[network]), network=network, eager=True, **settings)
+
+
+@pytest.mark.parametrize(("network", "screen", "minimap"), [("units", 40, 24), ("fullyconv", 12, 12)])
+def test_one_network_plays_every_map_and_the_strict_game_takes_all_its_actions(tf, network, screen, minimap):
+    tasks = [Task(map=name, screen_size=screen, minimap_size=minimap) for name in MAP_NAMES]
+    agent, random = agent_for(tasks[0], network), np.random.default_rng(0)
+    for task in tasks:
+        batch = task.make(160, task.interface(NETWORK_PARTS[network]))
+        batch.reset(0)
+        for _ in range(9):
+            observation = batch.observation
+            decision = agent.decide(observation, None, random)
+            batch.step(decision.actions)  # raises on an unavailable function or a point off the screen
+        inputs = {name: tf.constant(array) for name, array in agent.network.select(observation).items()}
+        assessed = agent.network(inputs)[0].assess(tf.constant(decision.actions))[0]
+        assert assessed.numpy() == pytest.approx(decision.log_probs, abs=1e-4)
+
+
+def test_padding_and_the_order_of_units_change_nothing(tf):
+    task = Task(map="CollectMineralShards")
+    agent, observation = agent_for(task), task.make(4).reset(0)
+    padded = np.concatenate([observation["units"][:, ::-1], np.zeros_like(observation["units"])], 1)
+    plain, other = agent.decide(observation, None, None), agent.decide(observation | {"units": padded}, None, None)
+    assert other.values == pytest.approx(plain.values, abs=1e-5)
+    assert other.log_probs == pytest.approx(plain.log_probs, abs=1e-4)
+
+
+def test_a_long_unit_list_is_cut_but_loses_no_unit(tf):
+    task = Task(map="BuildMarines")
+    agent, observation = agent_for(task), task.make(2).reset(0)
+    assert agent.network.select(observation)["units"].shape[1] == 24
+    observation["units"][1, :25, Unit.UNIT_TYPE] = UnitType.MARINE
+    assert 25 <= agent.network.select(observation)["units"].shape[1] < 100
