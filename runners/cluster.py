@@ -28,6 +28,8 @@ _THREADS = ("RALLYPOINT_CORES", "OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF
 # Without this, Ray turns 127.0.0.1 into the machine's LAN address. Despite the name, it holds on Linux too.
 _LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 _NO_TELEMETRY = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": ""}
+# Spare workers would go unused, and at Ray's usual low priority any other program would stall the learner's.
+_SYSTEM = {"enable_worker_prestart": False, "prestart_worker_first_driver": False, "worker_niceness": 0}
 _IN_ACTORS = {"KERAS_BACKEND": "tensorflow", "TF_CPP_MIN_LOG_LEVEL": "3", "RAY_CHDIR_TO_TRIAL_DIR": "0"}
 
 
@@ -92,7 +94,7 @@ def _private(cores: int, options: dict[str, Any]) -> Iterator[None]:
                     runtime_env={"env_vars": in_actors},
                     _node_ip_address="127.0.0.1",
                     _temp_dir=scratch,
-                    _system_config={"enable_worker_prestart": False, "prestart_worker_first_driver": False},
+                    _system_config=_SYSTEM,
                     **options,
                 )
             started = set(psutil.Process().children()) - earlier
