@@ -88,7 +88,7 @@ class RealGame(VectorEnv):
             self._observations[index] = start
         info: dict[str, Any] = {"dropped": dropped}
         if ended.any():
-            info |= {"final_obs": _stack(finals), "_final_obs": ended}
+            info |= {"final_obs": np.where(ended, np.fromiter(finals, object), np.array(None)), "_final_obs": ended}
         return _stack(self._observations), rewards, terminated, dropped.copy(), info
 
     def close_extras(self, **kwargs: Any) -> None:

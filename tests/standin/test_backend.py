@@ -19,6 +19,7 @@ from envs.sc2 import backend, spaces
 from envs.sc2.backend import RealGame
 from envs.sc2.backend_client import Client, translate_observation
 from envs.sc2.interface import ALL_PARTS, FUNCTION_INDEX, FUNCTIONS, MAP_NAMES, Action, Interface, Unit
+from envs.sc2.macros import Macro, Macros
 from envs.sc2.simulator import Simulator
 from envs.sc2.standin.layout import LAUNCHER, lay_out
 
@@ -78,6 +79,24 @@ def test_the_backends_agree_step_by_step(map_name):
             assert not info["dropped"].any()
             endings += outcome[1].sum()
     assert endings >= count
+
+
+def test_macros_play_alike_on_both_backends_and_pass_a_crash_on():
+    interface, random = Interface(step_mul=120), np.random.default_rng(0)
+    simulated = Macros(Simulator("BuildMarines", 1, interface, final_observations=True))
+    with contextlib.closing(Macros(RealGame("BuildMarines", 1, interface))) as played:
+        observation = simulated.reset(seed=2)[0]
+        assert_same(played.reset(seed=2)[0], observation, "at the start")
+        for step in range(40):
+            macro = random.choice(np.flatnonzero(observation["available"][0]), 1)
+            observation, *outcome, info = simulated.step(macro)
+            got, *got_outcome, got_info = played.step(macro)
+            assert_same(got, observation, f"after macro {step}")
+            np.testing.assert_array_equal(got_outcome, outcome)
+        assert_same(got_info["final_obs"][0], info["final_obs"][0], "at the end")
+        find_games()[0].kill()
+        _, _, terminated, truncated, info = played.step(np.array([Macro.WAIT]))
+        assert (terminated[0], truncated[0], info["dropped"][0]) == (False, True, True)
 
 
 @pytest.mark.parametrize("harm", [signal.SIGKILL, signal.SIGSTOP])
