@@ -35,7 +35,7 @@ class Compiled:
         shapes = _flatten(arguments, leaves)
         if self._eager or tf.config.functions_run_eagerly():
             results = self._call_with(arguments, [tf.constant(leaf) for leaf in leaves])
-            return {name: np.asarray(result) for name, result in results.items()}
+            return {name: np.array(result) for name, result in results.items()}
         if shapes not in self.graphs:
             traced = tf.function(
                 lambda *tensors: self._call_with(arguments, list(tensors)), jit_compile=self._jit, autograph=False

@@ -13,7 +13,7 @@ from agents.networks.actions import INDICES, NOISE_WIDTH, OPTIONS, Arguments, Mi
 from agents.networks.clicks import OFFSETS, PointerClick, StripeClick
 from agents.networks.features import panel_features, player_features, unit_features
 from agents.networks.network import Network, Table, Tensors, chain, floats
-from envs.sc2.interface import FUNCTIONS, OVERVIEW_SIZE, UNIT_PARTS, Action, Overview, Unit
+from envs.sc2.interface import FUNCTIONS, OVERVIEW_SIZE, UNIT_PARTS, Action, Alliance, Overview, Unit
 from envs.spec import Observation, Spec
 
 GRID, CORNER_STRIPES = 8, 8
@@ -87,7 +87,7 @@ class Units(Network):
     def policy(self, state: Tensor, details: Details, observation: Tensors) -> Distribution:
         units = tf.cast(observation["units"], tf.int32)
         pixels = tf.clip_by_value(units[..., Unit.X : Unit.Y + 1], 0, self._screen_size - 1)
-        present = units[..., Unit.UNIT_TYPE] > 0
+        present, own = units[..., Unit.UNIT_TYPE] > 0, units[..., Unit.ALLIANCE] == int(Alliance.OWN)
 
         def arguments(function: Tensor) -> Arguments:
             context = tf.nn.relu(self._context(state) + tf.one_hot(function, len(FUNCTIONS)) @ self._functions.array)
@@ -105,7 +105,10 @@ class Units(Network):
 
             size = tf.where(on_minimap, self._minimap_size, self._screen_size)
             pointers = tf.reduce_sum(details.units * query[:, None], -1)  # [N, U]
-            point = PointerClick(pointers, pixels, present & ~on_minimap, cells, size, offsets)
+            # A selection points only at our own units, as no other takes orders. Any pixel is still within reach.
+            selecting = uses(function, "select_point_act", "select_add")[:, None]
+            clickable = tf.where(selecting, own, present) & ~on_minimap
+            point = PointerClick(pointers, pixels, clickable, cells, size, offsets)
             return Arguments(option, index, point, StripeClick(corner, self._screen_size))
 
         return MinigameDistribution(self._function(state), observation["available"], arguments)

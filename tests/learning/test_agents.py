@@ -19,10 +19,10 @@ DISCRETE = partial(Echo, spaces.Discrete(3, start=10), (12, 10))
 SMALL = {"hidden": 16, "lr": 0.01, "steps": 8}
 
 
-def trained(kind, make, steps, teachers=(), **settings):
+def trained(kind, make, total, teachers=(), **settings):
     batch = batch_of(*[make] * 8)
-    agent = kind(batch.spec, **SMALL | {"horizon": steps} | settings)
-    reports = [report.metrics for report in train(agent, batch, steps, teachers=teachers)]
+    agent = kind(batch.spec, **SMALL | {"horizon": total} | settings)
+    reports = [report.metrics for report in train(agent, batch, total, teachers=teachers)]
     return agent, batch, reports
 
 

@@ -1,0 +1,86 @@
+"""Trains each preset through the command line, times the whole process, and scores the weights with `evaluate`.
+
+    python -m benchmarks.learning [--root DIR] [NAME ...]
+
+A NAME picks the cases whose names contain it. Cases that use a teacher come after the cases that train it.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from typing import NamedTuple
+
+
+class Case(NamedTuple):
+    command: str
+    seeds: int = 1
+    episodes: int = 200
+
+
+FIRST_SEED = 101  # presets are tuned on seed 0
+SEVEN = (
+    "MoveToBeacon CollectMineralShards FindAndDefeatZerglings DefeatRoaches DefeatZerglingsAndBanelings "
+    "CollectMineralsAndGas BuildMarines"
+)
+CASES = {
+    "beacon-a2c": Case("a2c --map MoveToBeacon", 5),
+    "shards-a2c": Case("a2c --map CollectMineralShards", 5),
+    "fullyconv-a2c": Case("a2c --map MoveToBeacon --network fullyconv --screen_size 16"),
+    **{f"beacon-{agent}": Case(f"{agent} --map MoveToBeacon", 3, 100) for agent in ("vpg", "ppo")},
+    **{f"cartpole-{agent}": Case(f"{agent} --env CartPole-v1", 3, 100) for agent in ("a2c", "vpg", "ppo", "dqn")},
+    **{f"acrobot-{agent}": Case(f"{agent} --env Acrobot-v1", 3, 100) for agent in ("a2c", "ppo", "dqn")},
+    "pendulum-ppo": Case("ppo --env Pendulum-v1", 3, 100),
+    "lander-ppo": Case("ppo --env LunarLander-v3", 3, 100),
+    "macros-dqn": Case("dqn --map BuildMarines", 3, 100),
+    "pong-ppo": Case("ppo --env PongNoFrameskip-v4", 1, 100),
+    "two-teachers": Case("distill --teacher beacon-a2c-101 --teacher shards-a2c-101"),
+    "seven-teachers": Case("distill " + " ".join(f"--teacher scripted:{name}" for name in SEVEN.split())),
+    "fullyconv-student": Case("distill --teacher beacon-a2c-101 --network fullyconv --screen_size 16"),
+    "small-student": Case("distill --teacher cartpole-dqn-101 --hidden 24"),
+    "scripted-clone": Case("distill --demonstrations scripted-shards"),
+    "simple-clone": Case("distill --demonstrations simple-shards"),
+    "clone-then-ppo": Case("ppo --init_from simple-clone-101"),
+}
+RECORDINGS = {"scripted-clone": "scripted", "simple-clone": "simple"}
+
+
+def run(root: str, command: str) -> dict:
+    name, *arguments = command.split()
+    line = [sys.executable, "-m", f"runners.{name}", *arguments, "--root", root, "--json"]
+    return json.loads(subprocess.run(line, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()[-1])
+
+
+def measure(root: str, name: str, seed: int) -> str:
+    case, command = CASES[name], CASES[name].command
+    if kind := RECORDINGS.get(name):
+        run(root, f"record --teacher {kind}:CollectMineralShards --episodes 500 --out {root}/{kind}-shards")
+        command = command.replace(f"{kind}-shards", f"{root}/{kind}-shards")
+    started = time.monotonic()
+    trained = run(root, f"{command} --seed {seed} --run {name}-{seed}")
+    seconds = time.monotonic() - started
+    scored = run(root, f"evaluate --weights {name}-{seed} --episodes {case.episodes} --seed {seed}")
+    scores = [
+        f"{each['mean']:.2f} +/- {each['ci95']:.2f} on {each['backend']}" for each in scored.get("results", [scored])
+    ]
+    held_out = f", held-out accuracy {trained['held_out_accuracy']:.3f}" if kind else ""
+    speed = f"{seconds:.1f} s, {trained['env_steps']:,} steps at {trained['steps_per_second']:,.0f}/s"
+    return f"{name} seed {seed}: {speed}{held_out}: {'; '.join(scores)}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=[""])
+    parser.add_argument("--root", help="keep the runs here")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, case in CASES.items():
+            if any(part in name for part in options.names):
+                for seed in range(FIRST_SEED, FIRST_SEED + case.seeds):
+                    print(measure(options.root or scratch, name, seed), flush=True)
+
+
+if __name__ == "__main__":
+    main()
