@@ -70,7 +70,7 @@ def read_checkpoint(path: Path, groups: tuple[str, ...] = ("",)) -> Checkpoint:
             version = int(metadata["format_version"])
             if version > FORMAT_VERSION:
                 raise UserError(
-                    f"{path} has format version {version}, and this Rallypoint reads up to {FORMAT_VERSION}. Upgrade it."
+                    f"{path} has format version {version}, newer than this Rallypoint's {FORMAT_VERSION}. Upgrade it."
                 )
             header = json.loads(metadata["header"])
             sums = header.pop("checksums")

@@ -112,8 +112,8 @@ class DQN(Agent):
             return self.schedule()
         drawn, batches = zip(*(self._draw(task) for task in range(len(rollouts))), strict=True)
         metrics, outputs = self.run_training(list(batches))
-        for task, errors in under("errors", outputs).items():
-            self.replays[int(task)].prioritize(drawn[int(task)], (errors.ravel() + 1e-6) ** config.priority_exponent)
+        for name, errors in under("errors", outputs).items():
+            self.replays[int(name)].prioritize(drawn[int(name)], (errors.ravel() + 1e-6) ** config.priority_exponent)
         return metrics
 
     def get_state(self) -> dict[str, np.ndarray]:

@@ -51,7 +51,7 @@ def huber(errors: Tensor) -> Tensor:
 
 
 def q_targets(rewards: Tensor, discounts: Tensor, next_q_values: Tensor, next_actions: Tensor) -> Tensor:
-    """r + discount * Q'(s', a'), for `next_q_values` [N, actions] (Mnih et al. 2015). Double DQN differs in a' alone."""
+    """r + discount * Q'(s', a'), for `next_q_values` [N, actions] (Mnih et al. 2015). Double DQN changes only a'."""
     _same_shapes(rewards, discounts, next_actions)
     return tf.stop_gradient(rewards + discounts * pick(next_q_values, next_actions))
 

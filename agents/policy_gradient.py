@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -64,7 +64,7 @@ def replay_policy(agent: Agent, sample: Sample) -> tuple[dict[str, Any], Distrib
 class PolicyGradient(Agent):
     """A subclass says how the policy learns from advantages, in `policy_loss`."""
 
-    Config: Any = PolicyGradientConfig
+    Config: ClassVar[type[AgentConfig]] = PolicyGradientConfig
 
     def policy_loss(self, log_probs: Tensor, advantages: Tensor, steps: dict[str, Tensor]) -> tuple[Tensor, Metrics]:
         return losses.policy_gradient(log_probs, advantages, steps["weights"]), {}

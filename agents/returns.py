@@ -36,7 +36,7 @@ class RewardScale:
 
     def __init__(self) -> None:
         self.moments = np.zeros(3)  # count, sum and sum of squares
-        self.returns = np.zeros(0)  # [B]
+        self.returns: np.ndarray = np.zeros(0)  # [B]
 
     def __call__(self, rewards: np.ndarray, ended: np.ndarray, discount: float) -> np.ndarray:
         if self.returns.shape != rewards.shape[1:]:

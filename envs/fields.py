@@ -62,7 +62,7 @@ class Settings:
         return cls(**{name: values[name] for name in cls.names() if name in values})
 
 
-def _convert(name: str, value: Any, kind: type) -> Any:
+def _convert(name: str, value: Any, kind: Any) -> Any:
     if kind in (int, float):
         if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
             raise UserError(f"--{name} must be a finite number, not {value!r}.")

@@ -10,8 +10,8 @@ class NotFiniteError(UserError):
 
 
 def count_not_finite(array: np.ndarray) -> dict[str, int]:
-    tests = {"NaN": np.isnan, "+Inf": np.isposinf, "-Inf": np.isneginf}
-    return {name: int(np.sum(test(array))) for name, test in tests.items()}
+    found = {"NaN": np.isnan(array), "+Inf": np.isposinf(array), "-Inf": np.isneginf(array)}
+    return {name: int(np.sum(places)) for name, places in found.items()}
 
 
 def require_finite(name: str, array: np.ndarray) -> None:

@@ -112,7 +112,7 @@ def draw(log_folders: Sequence[Path], out: Path, x: str = "steps") -> list[str]:
     from matplotlib.ticker import EngFormatter
 
     lines, columns = [], min(len(by_task), 2 if len(by_task) <= 4 else 3)
-    rows = -(-len(by_task) // columns)
+    rows, unit = -(-len(by_task) // columns), "env steps" if x == "steps" else "seconds"
     with matplotlib.rc_context({"text.parse_math": False}):  # a run's name is text, even with a $ in it
         figure = Figure(figsize=(6.4 * columns, 4.2 * rows), layout="constrained")
         for index, (task, curves) in enumerate(by_task.items()):
@@ -123,16 +123,13 @@ def draw(log_folders: Sequence[Path], out: Path, x: str = "steps") -> list[str]:
                 axes.fill_between(
                     places, rewards.min(0), rewards.max(0), color=line.get_color(), alpha=0.2, linewidth=0
                 )
-                lines.append(
-                    f"{task}: {label} ends at {rewards[:, -1].mean():,.2f}, after {places[-1]:,.0f} {'env steps' if x == 'steps' else 'seconds'}"
-                )
+                end = f"{rewards[:, -1].mean():,.2f}, after {places[-1]:,.0f} {unit}"
+                lines.append(f"{task}: {label} ends at {end}")
             marks = _references(task, curves[0].settings)
             for style, reward in zip((":", "--", "-.", (0, (8, 3))), marks.values(), strict=False):
                 axes.axhline(reward, color="0.4", linestyle=style, linewidth=1)
             axes.legend(axes.get_lines(), [*groups, *marks], fontsize="small")
-            axes.set(
-                title=task, xlabel="env steps" if x == "steps" else "seconds", ylabel="episode reward", xlim=(0, None)
-            )
+            axes.set(title=task, xlabel=unit, ylabel="episode reward", xlim=(0, None))
             axes.xaxis.set_major_formatter(EngFormatter())
             axes.grid(alpha=0.2)
         write_atomically(out, lambda partial: figure.savefig(partial, format=kind, dpi=110))

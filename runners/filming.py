@@ -1,15 +1,13 @@
 """Plays one episode into a video."""
 
-import contextlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import imageio_ffmpeg
 import numpy as np
 
 from agents.players import Player
-from envs.batch import Batch, Step
+from envs.batch import Step
 from envs.errors import UserError
 from envs.sc2.video import Video, watchable
 from envs.spec import Observation

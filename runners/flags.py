@@ -98,7 +98,7 @@ def expand_flag_files(arguments: Sequence[str], inside: tuple[Path, ...] = ()) -
 
 
 def _read_flag_file(path: Path) -> list[str]:
-    """absl wants exactly one --name=value per line. People also write spaces, quotes, comments and several to a line."""
+    """absl wants one --name=value per line. People also write spaces, quotes, comments and several to a line."""
     arguments = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         words = re.findall(r"""(?:"[^"]*"|'[^']*'|\S)+""", line.strip().removesuffix("\\"))

@@ -28,7 +28,7 @@ def as_text(name: str) -> str:
 
 class Logs:
     def __init__(self, folder: Path, agent: Agent, marks: Mapping[str, Any], late_columns: Sequence[str]) -> None:
-        """`marks` come from `marks()`, or are empty. `late_columns` are those that the first row may have no value for."""
+        """`marks` come from `marks()`, or are empty. The first row may lack values for `late_columns`."""
         self._folder, self._late_columns = folder, late_columns
         self._episodes, self._columns = marks.get("episodes", 0), marks.get("columns")
         with self._writing():
@@ -83,9 +83,9 @@ class Logs:
         return {"episodes": self._episodes, "columns": self._columns, "files": files}
 
     def close(self) -> None:
-        for file in (self.events, *self._files.values()):
+        for close in (self.events.close, *(file.close for file in self._files.values())):
             with contextlib.suppress(OSError):  # a full disk has been reported already
-                file.close()
+                close()
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:

@@ -153,7 +153,7 @@ def _new_settings(
     if "network" in given and not start and not (tasks[0].map and tasks[0].actions == "full"):
         raise UserError("--network chooses between the two networks of a map's full actions, which this task has not.")
     settings = presets.settings_for(kind.name, tasks, given, fine_tuning=start is not None)
-    groups = [group.among(settings) for group in (kind.Config, Limits, Saving, Start, Checking)]
+    groups: list[Any] = [group.among(settings) for group in (kind.Config, Limits, Saving, Start, Checking)]
     groups += [Teaching.among(settings)] if teachers else []
     groups += [Cloning.among(settings)] if recordings else []
     complete = {name: value for group in groups for name, value in dataclasses.asdict(group).items()}

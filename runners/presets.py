@@ -14,7 +14,7 @@ from runners.settings import Limits
 def preset(agent: type[Agent] | str, task: Task, **overrides: Any) -> dict[str, Any]:
     """The settings that the command line would give this agent on this task. `horizon` is how long they train for."""
     kind = Agent.kinds[agent] if isinstance(agent, str) else agent
-    family = next(base.name for base in kind.__mro__ if getattr(base, "name", "") in PRESETS["vector"])
+    family = next((name for base in kind.__mro__ if (name := getattr(base, "name", "")) in PRESETS["vector"]), "a2c")
     settings = settings_for(family, [task], overrides)
     return {name: value for name, value in settings.items() if name in kind.Config.names() or name in overrides}
 

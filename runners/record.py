@@ -72,9 +72,8 @@ def main(arguments: Sequence[str]) -> None:
         except BaseException:
             shutil.rmtree(folder)
             raise
-    print(
-        f"Recorded {options.episodes} episodes of {task.name} in {folder}: mean score {result.mean:,.2f} on {result.backend}"
-    )
+    print(f"Recorded {options.episodes} episodes of {task.name} in {folder}")
+    print(f"Their mean score is {result.mean:,.2f} on {result.backend}")
     if options.json:
         print(json.dumps(result.summary()))
 

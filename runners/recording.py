@@ -131,7 +131,7 @@ class Recording:
             index = json.loads(read_text(path))
             if index["format_version"] > FORMAT_VERSION:
                 raise UserError(
-                    f"{path} has format version {index['format_version']}, and this Rallypoint reads up to {FORMAT_VERSION}. Upgrade it."
+                    f"{path} has format version {index['format_version']}, newer than this Rallypoint's. Upgrade it."
                 )
             if not isinstance(index["task"], dict) or any(Path(name).name != name for name in index["files"]):
                 raise TypeError
@@ -173,7 +173,7 @@ def _illegal(spec: Spec, actions: np.ndarray, mask: np.ndarray | None) -> np.nda
         outside &= used_columns()[choices[:, 0]]
         choices, sizes = choices[:, :1], sizes[:1]
     masked = False if mask is None else (np.take_along_axis(mask, choices + np.cumsum(sizes) - sizes, 1) == 0).any(1)
-    return outside.any(1) | masked
+    return np.asarray(outside.any(1) | masked)
 
 
 def used_columns() -> np.ndarray:

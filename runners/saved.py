@@ -10,9 +10,9 @@ from typing import Any
 from agents.base import WEIGHT_GROUPS, Agent
 from agents.checkpoint import Checkpoint, read_checkpoint
 from envs.errors import UserError
+from envs.sc2.spaces import RULES_VERSION
 from envs.spec import Spec
 from envs.task import NETWORK_PARTS, Task
-from envs.sc2.spaces import RULES_VERSION
 from runners.command import start_tensorflow
 from runners.run_folder import SUFFIX, newest_checkpoint
 

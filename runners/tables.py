@@ -23,7 +23,7 @@ def read_rows(path: Path, numbers: Sequence[str], texts: Sequence[str]) -> Itera
                     ]
                     if set(numbers) <= set(header):
                         reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
-                        lines = ((skipped + reader.line_num, row) for row in reader)  # noqa: B023
+                        lines = ((skipped + reader.line_num, row) for row in reader)
                         yield from _values(path, lines, header, numbers, texts, delimiter)
                         return
     except UnicodeDecodeError:
@@ -76,7 +76,8 @@ def _number(cell: str, column: str, delimiter: str, where: str) -> float:
         text = text.replace(".", "").replace(",", ".")
     elif delimiter != ";" and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
         raise UserError(
-            f"{where}: the comma in {column} {cell!r} could mark decimals or thousands. Use a point for decimals, and no separator."
+            f"{where}: the comma in {column} {cell!r} could mark decimals or thousands. "
+            "Use a point for decimals, and no separator."
         )
     try:
         value = float(text.replace(",", "."))

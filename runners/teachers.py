@@ -70,7 +70,7 @@ def tasks_of_teachers(teachers: Sequence[Teacher], given: Mapping[str, Any]) -> 
             continue
         raise UserError(f"The teachers {first.name} and {teacher.name} cannot share a student: {reason}.")
     names = dict.fromkeys(name for teacher in teachers for name in teacher.task_names)
-    return [dataclasses.replace(first_task, **{"map" if first_task.map else "env": name}) for name in names]
+    return [Task.of(dataclasses.asdict(first_task) | {"map" if first_task.map else "env": name}) for name in names]
 
 
 def teachers_of(task: Task, teachers: Sequence[Teacher]) -> list[Teacher]:

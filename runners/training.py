@@ -114,7 +114,7 @@ def _create_folder(plan: Plan, agent: Agent, cleanup: contextlib.ExitStack) -> R
     cleanup.callback(folder.unlock)
     if not folder.died_at_birth:
         raise UserError(f"The run {folder.name!r} already exists: another process has just made it.")
-    cleanup.callback(lambda: agent.updates or folder.discard())
+    cleanup.callback(lambda: None if agent.updates else folder.discard())
     for index, teacher in enumerate(plan.teachers):
         if teacher.saved:
             folder.save(f"teacher-{index}", teacher.saved.checkpoint)
@@ -163,9 +163,8 @@ def _train(session: Session, watch: Callable[[Report], object] | None) -> dict[s
         command = ["python", "-m", f"runners.{command_name(plan.kind)}", *root, "--run", folder.name, "--restore"]
         print(f"Saved at step {report.env_steps:,}. Continue with: {shlex.join(command)}")
         return result | {"signal": signals[0]}
-    print(
-        f"Stopped{f' at {limit}' if limit else ''}. Evaluate with: python -m runners.evaluate --weights {shlex.quote(str(folder.weights))}"
-    )
+    print(f"Stopped at {limit}." if limit else "Stopped.", end=" ")
+    print(f"Evaluate with: python -m runners.evaluate --weights {shlex.quote(str(folder.weights))}")
     return result
 
 

@@ -66,9 +66,9 @@ class MinigameDistribution:
 
         function = self.function.sample(part(0))
         heads = self._heads(function)
-        widths = {"option": 1, "index": 2, "point": slice(3, 8), "corner": slice(8, 12)}
+        widths: dict[str, int | slice] = {"option": 1, "index": 2, "point": slice(3, 8), "corner": slice(8, 12)}
         values = {role: heads[role].sample(part(columns)) for role, columns in widths.items()}
-        columns = {Action.FUNCTION: function[:, None]}
+        columns: dict[int, Tensor] = {Action.FUNCTION: function[:, None]}
         for role, arguments in ROLES.items():
             value = values[role] if arguments[0] in POINT_ARGUMENTS else values[role][:, None]
             for argument in arguments:

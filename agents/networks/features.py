@@ -30,7 +30,7 @@ _WIDTH = _DISTANCES + 4
 
 def _mixing(screen_size: int) -> np.ndarray:
     """[columns, features]: the column behind each feature, and its scale."""
-    sources = [(column, 1) for column, _, _ in _RANGES] + list(_SCALED.items())
+    sources: list[tuple[int, float]] = [(column, 1) for column, _, _ in _RANGES] + list(_SCALED.items())
     sources += [(Unit.X, screen_size / 4), (Unit.Y, screen_size / 4)] * 3
     matrix = np.zeros((len(Unit), _WIDTH), np.float32)
     for feature, (column, scale) in enumerate(sources):

@@ -56,8 +56,8 @@ class Network:
 
     def __call__(
         self, observation: Tensors, memory: Tensor | None = None, ended: Tensor | None = None
-    ) -> tuple[Distribution, Tensor, Tensor | None]:
-        """The policy, the values [N] and the new memory [B, M].
+    ) -> tuple[Any, Tensor, Tensor | None]:
+        """The policy's `Distribution`, the values [N] and the new memory [B, M].
 
         With `ended` [T, B], the N = T * B observations are sequences, time first, and memory is cleared after a step
         that ended an episode.
