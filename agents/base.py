@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import os
+import statistics
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -114,58 +115,53 @@ class Agent:
         raise NotImplementedError
 
     def loss(self, batch: Any) -> tuple[Tensor, Metrics]:
-        """The loss on one task's batch, now as tensors, and any scalars to log."""
+        """The loss on that batch, now as tensors, and any scalars to log."""
         raise NotImplementedError
 
     def schedule(self) -> dict[str, float]:
         """The numbers that change as the run goes on. Graphs read them from `self.now`, and they are logged."""
         return {"learning_rate": self.config.learning_rate(self.env_steps)}
 
-    def train(self, batches: list[Any]) -> Metrics:
-        """The graph of one update. By default it takes one step on all tasks' batches."""
-        return self.optimize_loss(self.loss, batches)
+    def train(self, batch: Any) -> Metrics:
+        """The graph of one update. By default it takes one step on the whole batch."""
+        return self.optimize_loss(self.loss, batch)
 
-    def update(self, rollouts: Sequence[Rollout]) -> dict[str, float]:
-        return self.run_training([self.prepare(rollout) for rollout in rollouts])[0]
+    def update(self, rollout: Rollout, task: int) -> dict[str, float]:
+        return self.run_training(self.prepare(rollout))[0]
 
     def learn(self, rollouts: Sequence[Rollout]) -> dict[str, float]:
-        """Updates on one rollout per task, and returns the metrics."""
-        if self.config.normalize_rewards:
-            rollouts = [
-                rollout._replace(rewards=self.reward_scales[task](rollout.rewards, rollout.ended, self.config.discount))
-                for task, rollout in enumerate(rollouts)
-            ]
-        metrics = self.update(rollouts)
+        """Updates on each task's rollout in turn, and returns the mean metrics.
+
+        Every task gets its own clipped step, so none drowns the others, and graphs depend on one task's shapes alone.
+        """
+        reports = []
+        for task, rollout in enumerate(rollouts):
+            if self.config.normalize_rewards:
+                scaled = self.reward_scales[task](rollout.rewards, rollout.ended, self.config.discount)
+                rollout = rollout._replace(rewards=scaled)
+            reports.append(self.update(rollout, task))
+            self.env_steps += rollout.env_steps
+        self.updates += 1
         # The statistics move only now, so that the update saw the inputs that the acting saw.
         if "normalizer" in self.network.layers:
             for rollout in rollouts:
                 self._track({name: array[:-1] for name, array in self.network.select(rollout.observations).items()})
-        self.env_steps += self.count_steps(rollouts)
-        self.updates += 1
-        return metrics
-
-    @staticmethod
-    def count_steps(rollouts: Sequence[Rollout]) -> int:
-        return sum(int(np.count_nonzero(rollout.valid)) for rollout in rollouts)
+        if len(reports) == 1:
+            return reports[0]
+        names = dict.fromkeys(name for report in reports for name in report)
+        return {name: statistics.fmean(report[name] for report in reports if name in report) for name in names}
 
     def optimizer_groups(self) -> dict[str, dict[str, Tensor]]:
         """The weights that each optimiser trains."""
         return {"main": self.network.trainable}
 
-    def optimize_loss(
-        self, loss: Callable[[Any], tuple[Tensor, Metrics]], batches: list[Any], group: str = "main"
-    ) -> Metrics:
-        """One clipped step on the mean of `loss` over the batches, so that every task counts the same."""
+    def optimize_loss(self, loss: Callable[[Any], tuple[Tensor, Metrics]], batch: Any, group: str = "main") -> Metrics:
+        """One step of the optimiser `group` on `loss(batch)`, clipped, at the scheduled learning rate."""
         optimizer = self.optimizers[group]
         with tf.GradientTape() as tape:
-            losses, reports = zip(*map(loss, batches), strict=True)
-            total = tf.add_n(losses) / len(losses)
+            total, metrics = loss(batch)
         found = tape.gradient(total, optimizer.trainable)
         gradients = {name: tf.convert_to_tensor(gradient) for name, gradient in found.items() if gradient is not None}
-        metrics = {
-            name: tf.reduce_mean([report[name] for report in reports if name in report], 0)
-            for name in dict.fromkeys(name for report in reports for name in report)
-        }
         if tf.executing_eagerly():
             for name, tensor in {**metrics, "loss": total, **grouped("gradient", gradients)}.items():
                 require_finite(f"The tensor {name!r}", np.asarray(tensor))
@@ -174,12 +170,12 @@ class Agent:
         rates = {name: rate if name.startswith("value") else policy_rate for name in gradients}
         return {**metrics, "loss/total": total, "gradient_norm": optimizer.apply(total, gradients, rates)}
 
-    def run_training(self, batches: list[Any]) -> tuple[dict[str, float], dict[str, np.ndarray]]:
+    def run_training(self, batch: Any) -> tuple[dict[str, float], dict[str, np.ndarray]]:
         """Runs `train` as a graph. Returns its scalars with the schedule's, and its other outputs."""
         self.build_optimizers()
         schedule = self.schedule()
         self._schedule_names = list(schedule)
-        arguments = (batches, np.array(list(schedule.values()), np.float32))
+        arguments = (batch, np.array(list(schedule.values()), np.float32))
         outputs = self._train(*arguments)
         scalars = outputs.pop("scalars").tolist()
         if not math.isfinite(sum(scalars)):
@@ -202,10 +198,10 @@ class Agent:
         graphs = list(self._train.graphs.values())
         return graphs[0].concrete.graph.as_graph_def().SerializeToString() if graphs else None
 
-    def _train_and_pack(self, batches: list[Any], schedule: Tensor) -> Metrics:
+    def _train_and_pack(self, batch: Any, schedule: Tensor) -> Metrics:
         """Every input and output of a graph has a price, so scalars travel as one array each way."""
         self.now = dict(zip(self._schedule_names, tf.unstack(schedule), strict=True))
-        metrics = self.train(batches)
+        metrics = self.train(batch)
         names = [name for name, metric in metrics.items() if metric.shape.rank == 0]
         trace = zlib.crc32(" ".join(names).encode()) >> 1
         self._metric_names[trace] = names

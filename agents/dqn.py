@@ -1,6 +1,6 @@
 """Deep Q-network (Mnih et al. 2015), with Double, duelling, n-step and prioritised replay as settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -90,30 +90,29 @@ class DQN(Agent):
             "explained_variance": 1 - losses.variance(errors, ones) / (losses.variance(targets, ones) + 1e-8),
         }
         if self.config.prioritized:
-            metrics[f"errors/{batch['task']}"] = tf.abs(errors)
+            metrics["errors"] = tf.abs(errors)
         return tf.reduce_mean(batch["weights"] * losses.huber(errors)), metrics
 
-    def train(self, batches: list[dict[str, Any]]) -> Metrics:
+    def train(self, batch: dict[str, Any]) -> Metrics:
         def step(index: Tensor) -> Metrics:
-            minibatches = tf.nest.map_structure(lambda burst: burst[index], batches)
-            return self.optimize_loss(self.loss, [batch | {"task": task} for task, batch in enumerate(minibatches)])
+            return self.optimize_loss(self.loss, tf.nest.map_structure(lambda burst: burst[index], batch))
 
         return repeat(step, self.config.gradient_steps)
 
-    def update(self, rollouts: Sequence[Rollout]) -> dict[str, float]:
-        config, env_steps = self.config, self.env_steps + self.count_steps(rollouts)
-        for task, rollout in enumerate(rollouts):
-            self._replay(task, *rollout.rewards.shape).add(rollout)
+    def update(self, rollout: Rollout, task: int) -> dict[str, float]:
+        config, env_steps = self.config, self.env_steps + rollout.env_steps
+        replay = self._replay(task, *rollout.rewards.shape)
+        replay.add(rollout)
         _ = self.target  # made outside any graph
         # Counted in env steps, so the period does not depend on how often training runs.
         if env_steps // config.target_period > self.env_steps // config.target_period:
             self._copy_to_target()
-        if env_steps < config.learning_starts or any(replay.is_empty for replay in self.replays.values()):
+        if env_steps < config.learning_starts or replay.is_empty:
             return self.schedule()
-        drawn, batches = zip(*(self._draw(task) for task in range(len(rollouts))), strict=True)
-        metrics, outputs = self.run_training(list(batches))
-        for name, errors in under("errors", outputs).items():
-            self.replays[int(name)].prioritize(drawn[int(name)], (errors.ravel() + 1e-6) ** config.priority_exponent)
+        drawn, burst = self._draw(task)
+        metrics, outputs = self.run_training(burst)
+        if config.prioritized:
+            replay.prioritize(drawn, (outputs["errors"].ravel() + 1e-6) ** config.priority_exponent)
         return metrics
 
     def get_state(self) -> dict[str, np.ndarray]:

@@ -1,6 +1,5 @@
 """What A2C, VPG and PPO have in common: advantages, the entropy bonus, and learning from a teacher on the side."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -100,17 +99,14 @@ class PolicyGradient(Agent):
             loss += self.now["teacher_weight"] * metrics["loss/teacher"]
         return loss, metrics
 
-    def update(self, rollouts: Sequence[Rollout]) -> dict[str, float]:
-        samples = [self.prepare(rollout) for rollout in rollouts]
-        fits = [
-            explained_variance(rollout.values, sample.steps["returns"])
-            for rollout, sample in zip(rollouts, samples, strict=True)
-        ]
-        return self.run_training(self.arrange(samples))[0] | {"explained_variance": sum(fits) / len(fits)}
+    def update(self, rollout: Rollout, task: int) -> dict[str, float]:
+        sample = self.prepare(rollout)
+        fit = explained_variance(rollout.values, sample.steps["returns"])
+        return self.run_training(self.arrange(sample))[0] | {"explained_variance": fit}
 
-    def arrange(self, samples: list[Sample]) -> list[Any]:
-        """The inputs of `train`."""
-        return samples
+    def arrange(self, sample: Sample) -> Any:
+        """The input of `train`."""
+        return sample
 
     def schedule(self) -> dict[str, float]:
         schedule, config = super().schedule(), self.config

@@ -1,7 +1,6 @@
 """Proximal policy optimisation (Schulman et al. 2017), with all of an update's minibatches inside one graph."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -28,22 +27,20 @@ class PPO(PolicyGradient):
         loss = losses.clipped_surrogate(log_probs, old_log_probs, advantages, self.config.clip_range, weights)
         return loss, {"approximate_kl": losses.approximate_kl(log_probs, old_log_probs, weights)}
 
-    def arrange(self, samples: list[Sample]) -> list[Any]:
-        """Pairs each sample with its shuffled rows, [epochs * minibatches, size]. A recurrent row is a whole game."""
-        steps, games = samples[0].steps["weights"].shape
+    def arrange(self, sample: Sample) -> tuple[Sample, np.ndarray]:
+        """Pairs the sample with its shuffled rows, [epochs * minibatches, size]. A recurrent row is a whole game."""
+        steps, games = sample.steps["weights"].shape
         rows = games if self.config.recurrent else steps * games
         minibatches = min(self.config.minibatches, rows)
         order = np.tile(np.arange(rows, dtype=np.int32), (self.config.epochs, 1))
         order = self.random_for(0).permuted(order, axis=1)[:, : rows - rows % minibatches]
-        return [(sample, order.reshape(-1, rows // minibatches)) for sample in samples]
+        return sample, order.reshape(-1, rows // minibatches)
 
-    def train(self, batches: list[tuple[Sample, Tensor]]) -> Metrics:
-        def step(index: Tensor) -> Metrics:
-            return self.optimize_loss(self.loss, [_take(sample, order[index]) for sample, order in batches])
-
+    def train(self, batch: tuple[Sample, Tensor]) -> Metrics:
+        sample, order = batch
         limit = self.config.target_kl
         go_on = None if limit is None else lambda metrics: metrics["approximate_kl"] <= 1.5 * limit
-        return repeat(step, batches[0][1].shape[0], go_on)
+        return repeat(lambda index: self.optimize_loss(self.loss, _take(sample, order[index])), order.shape[0], go_on)
 
 
 def _take(sample: Sample, rows: Tensor) -> Sample:

@@ -41,3 +41,7 @@ class Rollout(NamedTuple):
     @property
     def ended(self) -> np.ndarray:
         return self.terminated | self.truncated
+
+    @property
+    def env_steps(self) -> int:
+        return int(np.count_nonzero(self.valid))

@@ -25,9 +25,9 @@ class VPG(PolicyGradient):
         value = {name: weight for name, weight in weights.items() if name.startswith("value")}
         return {"main": {name: weight for name, weight in weights.items() if name not in value}, "value": value}
 
-    def train(self, batches: list[Sample]) -> Metrics:
-        metrics = self.optimize_loss(self.loss, batches)
-        value = repeat(lambda _: self.optimize_loss(self.value_loss, batches, "value"), self.config.value_steps)
+    def train(self, batch: Sample) -> Metrics:
+        metrics = self.optimize_loss(self.loss, batch)
+        value = repeat(lambda _: self.optimize_loss(self.value_loss, batch, "value"), self.config.value_steps)
         return metrics | {"loss/value": value["loss/total"], "value_gradient_norm": value["gradient_norm"]}
 
     def value_loss(self, batch: Sample) -> tuple[Tensor, Metrics]:

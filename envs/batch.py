@@ -6,7 +6,10 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from envs.finite import require_finite
+from envs.sc2.spaces import MAPS
 from envs.spec import Observation, Spec
+
+LONG_EPISODE = 500  # steps
 
 
 class Episode(NamedTuple):
@@ -60,6 +63,20 @@ class Batch:
         self.observation = self._read(self.envs.reset(seed=seed)[0])
         return self.observation
 
+    def stagger(self) -> np.ndarray:
+        """Spreads fresh games of a long map over its episode, and returns which first episodes are then not whole.
+
+        Games in step would show a learner only openings for hundreds of updates, and then only endings.
+        """
+        if self.backend != "sim" or not hasattr(self.envs, "interface"):
+            return ~self._all
+        games = self._saveable.unwrapped
+        if MAPS[games.map_name].episode_loops <= LONG_EPISODE * games.interface.step_mul:
+            return ~self._all
+        shortened = games.stagger()
+        self.observation = self._read(self._saveable.observe())
+        return shortened
+
     def step(self, actions: np.ndarray) -> Step:
         raw, rewards, terminated, truncated, info = self.envs.step(self.spec.to_env(actions))
         observation = self._read(raw)
@@ -93,7 +110,7 @@ class Batch:
 
     def get_state(self) -> dict[str, np.ndarray]:
         """All that an exact restore needs, or nothing where the games cannot be saved."""
-        if self.backend != "sim":
+        if not hasattr(self.envs, "get_state") or self.backend != "sim":
             return {}
         games = {f"games/{name}": array for name, array in self._saveable.get_state().items()}
         return {**games, "scores": self._scores.copy(), "lengths": self._lengths.copy()}

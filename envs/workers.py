@@ -30,7 +30,9 @@ class WorkerError(RuntimeError):
 
 
 def count_cores() -> int:
-    """The cores that this process may use."""
+    """The cores that this process may use. Rallypoint sets the variable for Ray workers, which share a machine."""
+    if "RALLYPOINT_CORES" in os.environ:
+        return int(os.environ["RALLYPOINT_CORES"])
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

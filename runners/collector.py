@@ -19,7 +19,7 @@ class Experience(NamedTuple):
     """One rollout per task, and what happened on the way."""
 
     rollouts: list[Rollout]
-    episodes: list[list[Episode]]  # per task: those that the agent finished with no help from a teacher
+    episodes: list[list[Episode]]  # per task: whole ones that the agent played with no help from a teacher
     env_seconds: float
     acting_seconds: float
 
@@ -57,9 +57,9 @@ class Collector:
             "agent": agent.blank_memory(batch.count),
             "teacher": teacher.blank_memory(batch.count) if teacher else None,
         }
-        self._helped = np.zeros(batch.count, bool)  # whether a teacher has acted in the running episode
         self._observations = batch.spec.blank_observation(agent.config.steps + 1, batch.count)
         batch.reset(game_seed(agent.config.seed, agent.updates, self._stream))
+        self._unscored = batch.stagger()  # running episodes that were shortened, or that a teacher has acted in
 
     def collect(self) -> Experience:
         agent, batch, memories = self.agent, self.batch, self._memories
@@ -75,7 +75,7 @@ class Collector:
                 advice.append(teacher.decide(batch.observation, memories["teacher"], random))
                 # A teacher plays whole games, as its orders make sense only after its own selections.
                 taught = int((share or 0) * batch.count)
-                decision.actions[:taught], self._helped[:taught] = advice[-1].actions[:taught], True
+                decision.actions[:taught], self._unscored[:taught] = advice[-1].actions[:taught], True
             before = time.perf_counter()
             step = batch.step(decision.actions)
             env_seconds += time.perf_counter() - before
@@ -87,9 +87,9 @@ class Collector:
                 memories["agent"] = forget(decision.memory, ended)
                 memories["teacher"] = forget(advice[-1].memory, ended) if teacher else memories["teacher"]
             for episode in step.episodes:
-                if not self._helped[episode.env]:
+                if not self._unscored[episode.env]:
                     episodes.append(episode)
-                self._helped[episode.env] = False
+                self._unscored[episode.env] = False
             decisions.append(decision)
             steps.append(step[1:])
         self._store(len(steps))
@@ -113,13 +113,13 @@ class Collector:
         """Empty where the games cannot be saved: they start again, and so do the memories."""
         games = self.batch.get_state()
         memories = {name: memory for name, memory in self._memories.items() if memory is not None}
-        return games and {**grouped("batch", games), **grouped("memory", memories), "helped": self._helped.copy()}
+        return games and {**grouped("batch", games), **grouped("memory", memories), "unscored": self._unscored.copy()}
 
     def set_state(self, state: Mapping[str, np.ndarray]) -> None:
         if state:
             self.batch.set_state(under("batch", state))
             self._memories.update(under("memory", state))
-            self._helped[:] = state["helped"]
+            self._unscored[:] = state["unscored"]
 
     def _store(self, index: int) -> None:
         for name, buffer in self._observations.items():

@@ -104,6 +104,12 @@ class Simulator(VectorEnv):
         self.rules.restart(self.games, self.units)
         return self.observe(), {}
 
+    def stagger(self) -> np.ndarray:
+        """Moves the clocks of fresh games apart, which shortens their first episodes. Returns which it moved."""
+        steps = self.games["episode_loops"] // self.interface.step_mul
+        self.games["loop"] = steps * np.arange(self.num_envs) // self.num_envs * self.interface.step_mul
+        return self.games["loop"] > 0
+
     def step(self, actions: np.ndarray) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """Plays `actions` [B, len(Action)] and runs `step_mul` loops. The map's timer is an ending, not a cut-off."""
         self.apply(actions)

@@ -9,12 +9,13 @@ from gymnasium.vector import AutoresetMode
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents import A2C
+from agents import A2C, DQN
 from agents.players import Uniform
 from agents.replay import Replay, SumTree
 from agents.rollout import Rollout
 from envs.errors import UserError
 from envs.spec import Spec
+from envs.task import Task
 from runners import score, train
 from tests.toys import Counter, batch_of
 
@@ -35,6 +36,13 @@ def test_every_autoreset_mode_gives_the_same_transitions_and_scores(mode, cut):
         ([number, step], 1, end and not cut, [number, 3] if end and cut else None) for number, step, end in last
     ]
     assert [(episode.reward, episode.length) for episode in episodes] == [(3, 3)] * 3
+
+
+def test_long_games_are_staggered_and_only_whole_episodes_are_scored(tf):
+    batch = Task(map="CollectMineralsAndGas", actions="macro").make(4)
+    reports = train(DQN(batch.spec, steps=70, learning_starts=10**6), batch, 4 * 560)
+    episodes = [episode for report in reports for episode in report.episodes[batch.name]]
+    assert [(episode.env, episode.length) for episode in episodes] == [(0, 280), (3, 280), (2, 280), (1, 280), (0, 280)]
 
 
 def test_short_episodes_are_not_favoured():
