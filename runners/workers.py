@@ -215,7 +215,7 @@ class Workers:
             except errors.RayTaskError as error:
                 if isinstance(error.cause, UserError):
                     raise error.cause from None
-                raise WorkerError(f"{name} failed:\n{error.traceback_str}") from None
+                raise WorkerError(f"{name} failed:\n{error}") from None
             except (errors.RayActorError, errors.ObjectLostError, errors.OutOfMemoryError) as error:
                 if replacements == MOST_REPLACEMENTS:
                     raise UserError(f"{name} died {replacements + 1} times in a row. {error}") from None
