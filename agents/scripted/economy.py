@@ -21,10 +21,10 @@ def _build_marines(base: SimpleNamespace) -> Wishes:
     supply_ahead = base.free_supply + _DEPOT_SUPPLY * base.depot_builders
     return [
         (Macro.MINE_MINERALS, True),
-        (Macro.BUILD_DEPOT, (supply_ahead < 2 + 1.2 * base.barracks) & (base.time_left > 800)),
-        (Macro.TRAIN_SCV, (base.workers < 23) & (base.scvs_ordered == 0) & (base.time_left > 6400)),
+        (Macro.BUILD_DEPOT, (supply_ahead < 3 + 1.4 * base.barracks) & (base.time_left > 800)),
+        (Macro.TRAIN_SCV, (base.workers < 24) & (base.scvs_ordered == 0) & (base.time_left > 6400)),
         (Macro.TRAIN_MARINE, base.idle_barracks > 0),
-        (Macro.BUILD_BARRACKS, (base.barracks + base.barracks_builders < 8) & (base.time_left > 2400)),
+        (Macro.BUILD_BARRACKS, (base.barracks + base.barracks_builders < 7) & (base.time_left > 2400)),
     ]
 
 

@@ -57,8 +57,8 @@ SITES = {
     ),
     "BuildMarines": Sites(
         centers=_NOWHERE,
-        depots=_cells("c1 c6 d2 d5 e2 e5 e3 e4 f2 f5 f3 f4 e1 e6 d1 d6 f1 f6 b1 b6 a1 a6 c2 c5", 0.5),
-        barracks=_cells("h1 h6 h2 h5 h3 h4 g1 g6 g2 g5", 0),
+        depots=_cells("c6 b6 a1 d6 e4 f4 g4 h4 d5 e5 f5 g5 h5 e6 f6 g6 h6 a6 a2 c5 e3 f3 g3", 0.5),
+        barracks=_cells("c1 d1 e1 f1 g1 h1 b1 h3", 0),
         refineries=_NOWHERE,
     ),
 }

@@ -47,7 +47,7 @@ class Look(NamedTuple):
 # In drawing order, lowest first.
 LOOKS = {
     UnitType.BEACON: Look((60, 170, 110), 1.875),
-    UnitType.SHARD: Look((110, 220, 250), 0.4),
+    UnitType.SHARD: Look((110, 220, 250), 0.25, 0.25),
     UnitType.MINERAL_FIELD: Look((110, 220, 250), 1, 0.5),
     UnitType.GEYSER: Look((60, 170, 110), 1.5, 1.5),
     UnitType.REFINERY: Look((50, 90, 170), 1.5, 1.5, "Refinery"),
