@@ -89,9 +89,11 @@ def draw(observation: Observation, interface: Interface, action: np.ndarray | No
     visibility = observation["screen"][interface.screen_layers.index("visibility_map")]
     picture.paste(_enlarged(_ground(visibility), _SCREEN))
     units = observation["units"]
-    for unit_type, look in LOOKS.items():
-        for unit in units[units[:, Unit.UNIT_TYPE] == unit_type.value].tolist():
-            _draw_unit(pen, unit, look, _SCREEN / interface.screen_size)
+    for draw_part in (_draw_body, _draw_bars):  # no unit hides another's bar
+        for unit_type, look in LOOKS.items():
+            for unit in units[units[:, Unit.UNIT_TYPE] == unit_type.value].tolist():
+                x, y = ((unit[axis] + 0.5) * _SCREEN / interface.screen_size for axis in (Unit.X, Unit.Y))
+                draw_part(pen, unit, look, x, y)
 
     pen.rectangle((_SCREEN, 0, *picture.size), PANEL)  # over any unit that straddles the screen's edge
     picture.paste(_minimap(observation["minimap"], interface), (_SCREEN + _MARGIN, _MARGIN))
@@ -118,11 +120,10 @@ def _around(x: float, y: float, half_width: float, half_height: float) -> tuple[
     return x - half_width, y - half_height, x + half_width, y + half_height
 
 
-def _draw_unit(pen: ImageDraw.ImageDraw, unit: list[int], look: Look, pixel: float) -> None:
-    x, y = (unit[Unit.X] + 0.5) * pixel, (unit[Unit.Y] + 0.5) * pixel
+def _draw_body(pen: ImageDraw.ImageDraw, unit: list[int], look: Look, x: float, y: float) -> None:
     half_width, half_height = look.radius * _WORLD_UNIT, (look.half_height or look.radius) * _WORLD_UNIT
     shape = pen.rectangle if look.half_height else pen.ellipse
-    left, top, right, bottom = box = _around(x, y, half_width, half_height)
+    left, _, right, bottom = box = _around(x, y, half_width, half_height)
     if look.label and unit[Unit.BUILD_PROGRESS] < 100:
         pen.rectangle((left, bottom - 2 * half_height * unit[Unit.BUILD_PROGRESS] / 100, right, bottom), look.colour)
         shape(box, None, FAINT, _FINE)
@@ -132,12 +133,17 @@ def _draw_unit(pen: ImageDraw.ImageDraw, unit: list[int], look: Look, pixel: flo
         shape(_around(x, y, half_width + 2 * _FINE, half_height + 2 * _FINE), None, SELECTED, 2 * _FINE)
     if look.label:
         pen.text((x, y), look.label, TEXT, _font(11), "mm")
-        if unit[Unit.ORDER_LENGTH]:
-            _draw_bar(pen, left + 4 * _FINE, right - 4 * _FINE, y + 10 * _FINE, unit[Unit.ORDER_PROGRESS_0] / 100, TEXT)
-    elif unit[Unit.ALLIANCE] != Alliance.NEUTRAL and unit[Unit.HEALTH_RATIO] < 255:
+
+
+def _draw_bars(pen: ImageDraw.ImageDraw, unit: list[int], look: Look, x: float, y: float) -> None:
+    """A building's production, and the health of whatever is hurt."""
+    left, top, right, _ = _around(x, y, look.radius * _WORLD_UNIT, look.radius * _WORLD_UNIT)
+    if look.label and unit[Unit.ORDER_LENGTH]:
+        _draw_bar(pen, left + 4 * _FINE, right - 4 * _FINE, y + 10 * _FINE, unit[Unit.ORDER_PROGRESS_0] / 100, TEXT)
+    rising = look.label and unit[Unit.BUILD_PROGRESS] < 100
+    if unit[Unit.ALLIANCE] != Alliance.NEUTRAL and unit[Unit.HEALTH_RATIO] < 255 and not rising:
         health = unit[Unit.HEALTH_RATIO] / 255
-        colour = (ATTACK, ORDER, SELECTED)[int(3 * health)]
-        _draw_bar(pen, left, right, top - 6 * _FINE, health, colour)
+        _draw_bar(pen, left, right, top - 6 * _FINE, health, (ATTACK, ORDER, SELECTED)[int(3 * health)])
 
 
 def _draw_bar(pen: ImageDraw.ImageDraw, left: float, right: float, top: float, share: float, colour: Colour) -> None:
