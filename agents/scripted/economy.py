@@ -22,24 +22,21 @@ def _build_marines(base: SimpleNamespace) -> Wishes:
     return [
         (Macro.MINE_MINERALS, True),
         (Macro.BUILD_DEPOT, (supply_ahead < 3 + 1.4 * base.barracks) & (base.time_left > 800)),
-        (Macro.TRAIN_SCV, (base.workers < 24) & (base.scvs_ordered == 0) & (base.time_left > 6400)),
+        (Macro.TRAIN_SCV, (base.workers < 26) & (base.scvs_ordered == 0) & (base.time_left > 6400)),
         (Macro.TRAIN_MARINE, base.idle_barracks > 0),
         (Macro.BUILD_BARRACKS, (base.barracks + base.barracks_builders < 7) & (base.time_left > 2400)),
     ]
 
 
 def _collect_minerals_and_gas(base: SimpleNamespace) -> Wishes:
-    """Spending costs no score, so the aim is only to have as many workers as possible, as early as possible."""
+    """Spending costs no score, so the aim is many workers, early. They never fill the fields, so gas does not pay."""
     supply_ahead = base.free_supply + _DEPOT_SUPPLY * base.depot_builders
     expanded = base.command_centers + base.command_center_builders > 1
-    refineries = base.refineries + base.refinery_builders
     return [
-        (Macro.MINE_GAS, base.idle_workers > 0),
         (Macro.MINE_MINERALS, True),
-        (Macro.TRAIN_SCV, base.scvs_ordered <= base.command_centers),
-        (Macro.BUILD_DEPOT, (supply_ahead < 1 + 2 * base.command_centers) & (base.time_left > 640)),
         (Macro.BUILD_COMMAND_CENTER, base.time_left > 2080),
-        (Macro.BUILD_REFINERY, expanded & (base.workers > 20 + 3 * refineries) & (base.time_left > 960)),
+        (Macro.TRAIN_SCV, base.scvs_ordered < base.command_centers + expanded),
+        (Macro.BUILD_DEPOT, (supply_ahead < 1 + 2 * base.command_centers) & (base.time_left > 640)),
     ]
 
 

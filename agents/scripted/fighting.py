@@ -81,10 +81,10 @@ def _lure(game: Game, marines: np.ndarray, roaches: np.ndarray) -> bool:
     home = 1 if army_x > line_x else -1
     end = 1 if army_y + 0.45 * (_MIDDLE_Y - line_y) > line_y else -1  # the nearer end, or the one with more room
     gap = min([distances(game, marines, roach.x, roach.y).min() for roach in roaches])
-    if gap > 5.6:
+    drawn_out = (roaches["x"].max() - roaches["x"].min()) / scale
+    if gap > 5.6 - (drawn_out == 0) * 0.6 / scale:  # until a Roach stirs, allow for positions being whole pixels
         last = roaches[np.argmax(end * roaches["y"])]
         return click(game, MOVE, float(last.x), last.y + 4.3 * end * scale)
-    drawn_out = (roaches["x"].max() - roaches["x"].min()) / scale
     has_room = home * (army_x - _MIDDLE_X) < 7
     if drawn_out < 2.8 and has_room:
         return click(game, MOVE, (_MIDDLE_X + 10.5 * home) * scale, (_MIDDLE_Y + 5.7 * end) * scale)

@@ -11,6 +11,7 @@ from envs.sc2.spaces import CAMERA_WIDTH, MAPS
 SCV, FIELD, GEYSER = UnitType.SCV.value, UnitType.MINERAL_FIELD.value, UnitType.GEYSER.value
 CAMERA_X, CAMERA_Y = MAPS["BuildMarines"].camera  # locked, and the same on both maps
 SCREEN_LEFT, SCREEN_TOP = CAMERA_X - CAMERA_WIDTH / 2, CAMERA_Y + CAMERA_WIDTH / 2
+_, _BOTTOM, _RIGHT, _TOP = (round(edge) for edge in MAPS["BuildMarines"].playable)
 QUEUE_LENGTH = 5
 WORKERS_PER_REFINERY = 3
 _HARVESTING = (359, 362)  # as `order_id_0`: an SCV's gathering, and its returning
@@ -57,7 +58,7 @@ SITES = {
     ),
     "BuildMarines": Sites(
         centers=_NOWHERE,
-        depots=_cells("c6 b6 a1 d6 e4 f4 g4 h4 d5 e5 f5 g5 h5 e6 f6 g6 h6 a6 a2 c5 e3 f3 g3", 0.5),
+        depots=_cells("c6 d6 a1 e4 f4 g4 h4 d5 e5 f5 g5 h5 e6 f6 g6 h6 a6 b6 a2 c5 e3 f3 g3", 0.5),
         barracks=_cells("c1 d1 e1 f1 g1 h1 b1 h3", 0),
         refineries=_NOWHERE,
     ),
@@ -139,6 +140,14 @@ def _centre(game: Game, column: float, row: float, width: int) -> tuple[float, f
 
 
 @compiled
+def aim_at(game: Game, site: np.ndarray, width: int) -> tuple[float, float]:
+    """The pixel to click for a site. On a coarse screen its own pixel would put the building over the map's edge."""
+    column, row = pixel_of(game, site[0], site[1])
+    x, y = _centre(game, column, row, width)
+    return column - (x + width / 2 > _RIGHT), row + (y + width / 2 > _TOP) - (y - width / 2 < _BOTTOM)
+
+
+@compiled
 def next_site(game: Game, building: Building, sites: np.ndarray, promised: int) -> int:
     """The index of the first site that nothing stands on, past the `promised` ones that builders walk to; or -1."""
     if len(sites) == 0:
@@ -153,7 +162,7 @@ def next_site(game: Game, building: Building, sites: np.ndarray, promised: int) 
                 standing[count, 2] = (building.width + other.width) / 2
                 count += 1
     for index in range(len(sites)):
-        column, row = pixel_of(game, sites[index, 0], sites[index, 1])
+        column, row = aim_at(game, sites[index], building.width)
         x, y = _centre(game, column, row, building.width)
         for place in range(count):
             if max(abs(standing[place, 0] - x), abs(standing[place, 1] - y)) < standing[place, 2]:

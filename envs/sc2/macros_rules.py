@@ -18,6 +18,7 @@ from envs.sc2.macros_base import (
     Sites,
     Tally,
     abandoned_one,
+    aim_at,
     is_builder,
     is_idle,
     next_site,
@@ -211,7 +212,7 @@ def _order(game: Game, macro: int, sites: Sites) -> bool:
     site = next_site(game, building, points, buildings.unstarted)
     if site < 0:
         return False
-    column, row = pixel_of(game, points[site, 0], points[site, 1])
+    column, row = aim_at(game, points[site], building.width)
     return click(game, building.function, column, row)
 
 
