@@ -69,12 +69,14 @@ def _destination(overview: np.ndarray) -> tuple[int, int]:
     for row in range(_TOP, _BOTTOM + 1):
         for column in range(_LEFT, _RIGHT + 1):
             cell = overview[row, column]
+            off_lap = _length(column - ahead_x, row - ahead_y)
             if cell[Overview.ENEMY.value]:
-                # The outer ones go first, as the rest of the lap passes the inner ones again.
-                cost = _length(column - x, row - y) - 0.55 * _length(column - _MIDDLE_X, row - _MIDDLE_Y) - 100
+                # Those outside and behind go first, as the rest of the lap passes the others anyway.
+                remoteness = 0.55 * _length(column - _MIDDLE_X, row - _MIDDLE_Y) + 0.13 * off_lap
+                cost = _length(column - x, row - y) - remoteness - 100
             else:
                 explored = cell[Overview.EXPLORED.value] / (255 if _LEFT < column < _RIGHT else 127)
-                cost = _length(column - ahead_x, row - ahead_y) + 4 * min(explored, 1.0)
+                cost = off_lap + 4 * min(explored, 1.0)
             if cost < least:
                 least, best = cost, (column, row)
     return best
