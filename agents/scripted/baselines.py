@@ -16,11 +16,11 @@ class Baselines(NamedTuple):
 
 
 BASELINES = {
-    "MoveToBeacon": Baselines(1.0, 25.9, 26, 26),
-    "CollectMineralShards": Baselines(16.5, 139.6, 104, 133),
-    "FindAndDefeatZerglings": Baselines(3.8, 51.3, 49, 46),
-    "DefeatRoaches": Baselines(-0.3, 69.2, 101, 41),
-    "DefeatZerglingsAndBanelings": Baselines(25.3, 267.3, 96, 729),
-    "CollectMineralsAndGas": Baselines(20, 7209.6, 3978, 6880),
-    "BuildMarines": Baselines(1.8, 144.4, 6, 138),
+    "MoveToBeacon": Baselines(1.0, 26.1, 26, 26),
+    "CollectMineralShards": Baselines(16.7, 138.6, 104, 133),
+    "FindAndDefeatZerglings": Baselines(3.8, 50.9, 49, 46),
+    "DefeatRoaches": Baselines(-0.8, 261.3, 101, 41),
+    "DefeatZerglingsAndBanelings": Baselines(23.2, 592.7, 96, 729),
+    "CollectMineralsAndGas": Baselines(44.2, 5964.9, 3978, 6880),
+    "BuildMarines": Baselines(1.1, 144.4, 6, 138),
 }

@@ -14,7 +14,8 @@ SCREEN_LEFT, SCREEN_TOP = CAMERA_X - CAMERA_WIDTH / 2, CAMERA_Y + CAMERA_WIDTH /
 _, _BOTTOM, _RIGHT, _TOP = (round(edge) for edge in MAPS["BuildMarines"].playable)
 QUEUE_LENGTH = 5
 WORKERS_PER_REFINERY = 3
-_HARVESTING = (359, 362)  # as `order_id_0`: an SCV's gathering, and its returning
+_GATHERING, _RETURNING = 359, 362  # as `order_id_0`
+_CARRYING_MINERALS = 271  # as `buff_id_0`
 
 
 class Building(NamedTuple):
@@ -108,7 +109,13 @@ def is_builder(worker: Record) -> bool:
 @compiled
 def is_idle(worker: Record) -> bool:
     """Wider than the game's idle: a worker that holds its position or patrols earns nothing either."""
-    return worker.order_id_0 not in _HARVESTING and not is_builder(worker)
+    return worker.order_id_0 not in (_GATHERING, _RETURNING) and not is_builder(worker)
+
+
+@compiled
+def is_delivering_minerals(worker: Record) -> bool:
+    """The one sure sign that a worker is not on gas: orders do not show their targets."""
+    return worker.order_id_0 == _RETURNING and worker.buff_id_0 == _CARRYING_MINERALS
 
 
 @compiled

@@ -20,6 +20,7 @@ from envs.sc2.macros_base import (
     abandoned_one,
     aim_at,
     is_builder,
+    is_delivering_minerals,
     is_idle,
     next_site,
     pixel_of,
@@ -93,7 +94,7 @@ def describe(games: Game, time_left: np.ndarray, sites: Sites, features: np.ndar
             features[index, column] = min(max(counts[column] / _SCALES[column], 0.0), LARGEST_FEATURE)
 
         can_train = player.minerals >= _UNIT_PRICE and free_supply > 0
-        has_worker = _spare_worker(game, workers) >= 0
+        has_worker = _spare_worker(game, workers, False) >= 0
         mask[Macro.WAIT.value] = True
         mask[Macro.TRAIN_SCV.value] = can_train and centers.orders < QUEUE_LENGTH * centers.finished
         mask[Macro.TRAIN_MARINE.value] = can_train and barracks.orders < QUEUE_LENGTH * barracks.finished
@@ -149,12 +150,13 @@ def _can_resume(sites: Sites, buildings: Tally) -> bool:
 
 
 @compiled
-def _spare_worker(game: Game, workers: np.ndarray) -> int:
+def _spare_worker(game: Game, workers: np.ndarray, for_gas: bool) -> int:
     """The index of an idle worker, or else of the one nearest to the lane, builders aside; or -1."""
     column, row = pixel_of(game, _LANE[0], _LANE[1])
     best, least = -1, np.inf
     for index, worker in enumerate(workers):
         cost = 3 * abs(worker.x - column) + abs(worker.y - row) - 1e6 * is_idle(worker)
+        cost -= 1e4 * (for_gas and is_delivering_minerals(worker))
         if cost < least and not is_builder(worker):
             best, least = index, cost
     return best
@@ -171,7 +173,7 @@ def _select(game: Game, macro: int) -> None:
         game.action.select_worker = _ALL_IDLE if macro == Macro.MINE_MINERALS.value else 0
     else:
         workers = of_type(game, SCV)
-        spare = _spare_worker(game, workers)
+        spare = _spare_worker(game, workers, macro == Macro.MINE_GAS.value)
         if spare >= 0:
             click_on(game, SELECT_POINT, workers[spare])
 

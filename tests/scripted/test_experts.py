@@ -21,7 +21,7 @@ def episodes(map_name):
 @pytest.mark.parametrize("map_name", MAP_NAMES)
 @pytest.mark.parametrize("kind", ["random", "scripted"])
 def test_baseline_is_what_the_player_scores(kind, map_name):
-    scores = play(kind, map_name, episodes(map_name) if kind == "scripted" else 32, Interface())
+    scores = play(kind, map_name, episodes(map_name) if kind == "scripted" else 100, Interface())
     stated = getattr(BASELINES[map_name], kind)
     assert scores.mean() == pytest.approx(stated, abs=3 * scores.std() / np.sqrt(len(scores)) + 0.02 * abs(stated))
 
