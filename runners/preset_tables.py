@@ -59,6 +59,10 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "all": {"envs": 32, "steps": 8, "lr": 1e-3, "discount": 0.9, "total_steps": 300_000},
         "student": {"envs": 32, "steps": 2, "lr": 2e-3, "total_steps": 30_000},
     },
+    "several maps": {
+        "all": {"hidden": 96, "total_steps": 3_000_000},
+        "student": {"steps": 2, "lr": 3e-3, "total_steps": 600_000},
+    },
     "MoveToBeacon": {
         "all": {"discount": 0.9, "hidden": 32, "depth": 1, "total_steps": 300_000, "lr": 5e-3},
         "a2c": {"envs": 64},
