@@ -49,7 +49,7 @@ class Agent:
     def __init__(self, spec: Spec, *, encoder: Any = None, eager: bool = False, **settings: Any) -> None:
         self.spec, self.eager = spec, eager
         self.config: Any = self.Config.of(settings)
-        self.check(spec, self.config)
+        self.check(spec)
         import_tensorflow()
         from agents.networks import build_network
 
@@ -67,7 +67,7 @@ class Agent:
         self._memory = self.blank_memory(1)
 
     @classmethod
-    def check(cls, spec: Spec, config: Any) -> None:
+    def check(cls, spec: Spec) -> None:
         """Refuses a task that this algorithm cannot play, before anything slow has started."""
 
     def compile(self, function: Callable[..., dict[str, Tensor]]) -> Compiled:

@@ -15,6 +15,7 @@ class AgentConfig(Settings):
     )
     hidden: int = setting(64, "Width of the network's hidden layers.", least=4, most=8192)
     depth: int = setting(2, "Hidden layers: of a vector network, or per unit of `units`.", least=1, most=16)
+    relations: bool = setting(True, "Give `units` more inputs on how units stand to each other, at some speed.")
     activation: str = setting("tanh", "Activation of a vector network.", choices=("tanh", "relu"))
     envs: int = setting(8, "Games played side by side, per task.", least=1, most=MOST_ENVS)
     steps: int = setting(16, "Steps of each game per rollout.", least=1, most=MOST_STEPS)

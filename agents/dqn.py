@@ -53,7 +53,7 @@ class DQN(Agent):
         self._copy_to_target = self.compile(self._copy_weights)
 
     @classmethod
-    def check(cls, spec: Spec, config: Any) -> None:
+    def check(cls, spec: Spec) -> None:
         if spec.is_minigame:
             raise UserError("DQN plays only macro actions, on the economy maps. A2C, VPG and PPO play every map.")
         if len(spec.action.sizes) != 1:

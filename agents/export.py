@@ -15,10 +15,10 @@ def export(agent: Agent, folder: str | os.PathLike) -> None:
     A recurrent agent also takes and returns `memory`, which is zeros at an episode's start.
     """
     network, spec = agent.network, agent.spec
-    inputs = {}
-    for name, array in network.select(spec.blank_observation(1)).items():
-        shape = (None, *array.shape[2:]) if spec.is_minigame and name == "units" else array.shape[1:]
-        inputs[name] = tf.TensorSpec((None, *shape), array.dtype, name.replace("/", "_"))
+    inputs = {
+        name: tf.TensorSpec((None, *spec.observations[name].shape), array.dtype, name.replace("/", "_"))
+        for name, array in network.select(spec.blank_observation(1)).items()
+    }
     if network.memory_width:
         inputs["memory"] = tf.TensorSpec((None, network.memory_width), tf.float32, "memory")
 

@@ -18,6 +18,7 @@ NETWORK_SCREEN_LAYERS = (
 )  # fmt: skip
 NETWORK_MINIMAP_LAYERS = ("visibility_map", "camera", "player_relative", "selected")
 NETWORK_PARTS = {"units": UNIT_PARTS, "fullyconv": LAYER_PARTS}
+UNEQUAL_SIZES = "fullyconv stacks the screen on the minimap, so their sizes must be equal."
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

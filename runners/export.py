@@ -36,8 +36,8 @@ def main(arguments: Sequence[str]) -> None:
     if options.map or len(saved.task_settings().get("map", ())) > 1:
         tasks = saved.tasks({"map": (options.map,)} if options.map else {})
         specs = [task.spec(saved.parts) for task in tasks]
-        if len({tuple(each.observations) for each in specs}) > 1:
-            raise UserError("These weights read the minimap on some of their maps only. Choose one with --map.")
+        if len(specs) > 1:
+            raise UserError("A model takes one map's observations, and these weights play several. Add --map.")
         spec = specs[0]
         saved.require_fit(tasks[0], spec)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:

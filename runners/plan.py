@@ -10,7 +10,7 @@ from agents.base import Agent
 from agents.checkpoint import read_checkpoint
 from envs.errors import UserError, missing_extra, suggest
 from envs.spec import Spec
-from envs.task import NETWORK_PARTS, Task
+from envs.task import NETWORK_PARTS, UNEQUAL_SIZES, Task
 from runners import presets
 from runners.flags import Flag, flags_of
 from runners.memory import require_memory
@@ -21,7 +21,7 @@ from runners.settings import Checking, Cloning, GoingOn, Limits, Output, Place, 
 from runners.teachers import SCRIPTS, Teacher, tasks_of_teachers, teachers_of
 
 # What the weights' shapes depend on, and so what --init_from passes on.
-_ARCHITECTURE = ("network", "hidden", "depth", "activation", "recurrent", "normalize_observations", "dueling")
+_ARCHITECTURE = ("network", "hidden", "depth", "relations", "activation", "recurrent", "normalize_observations", "dueling")
 _FREE_ON_RESTORE = (*Limits.names(), *Saving.names(), "workers", "demonstrations")
 
 
@@ -75,7 +75,8 @@ class Plan:
                 raise UserError(f"The teacher {teacher.name} plays none of this run's tasks.")
         for recording, spec in zip(self.recordings, self.specs, strict=False):
             recording.require_fit(spec)
-        self.kind.check(self.specs[0], self.config)
+        if self.config.network == "fullyconv" and self.tasks[0].screen_size != self.tasks[0].minimap_size:
+            raise UserError(UNEQUAL_SIZES)
         require_memory(self.tasks, self.specs, self.config)
 
     def _check_scaling(self) -> None:
@@ -152,6 +153,7 @@ def _new_settings(
             raise UserError(f"No --teacher plays {task.name}.")
     if "network" in given and not start and not (tasks[0].map and tasks[0].actions == "full"):
         raise UserError("--network chooses between the two networks of a map's full actions, which this task has not.")
+    kind.check(tasks[0].spec())
     settings = presets.settings_for(kind.name, tasks, given, fine_tuning=start is not None)
     groups: list[Any] = [group.among(settings) for group in (kind.Config, Limits, Saving, Start, Checking)]
     groups += [Teaching.among(settings)] if teachers else []

@@ -47,7 +47,13 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "Pendulum-v1": {"all": {"discount": 0.95}, "ppo": {"total_steps": 150_000, "epochs": 8, "minibatches": 8}},
     "LunarLander-v3": {"all": {"discount": 0.995}, "ppo": {"total_steps": 400_000, "ent_coef": 0.005}},
 
-    "macro": {"all": {"discount": 0.99}, "dqn": {"envs": 32, "steps": 8, "n_step": 10, "total_steps": 300_000}},
+    "macro": {
+        "all": {"discount": 0.995},
+        "dqn": {
+            "envs": 64, "steps": 4, "n_step": 10, "target_period": 1024, "epsilon_share": 0.2, "epsilon_final": 0.1,
+            "total_steps": 600_000,
+        },
+    },
     "units": {
         "all": {"total_steps": 10_000_000, "lr_schedule": "linear", "normalize_rewards": True, "clip_grads": 1.0},
         "a2c": {"envs": 128, "steps": 16, "lr": 3e-3, "ent_coef": 0.02, "ent_final": 0},
@@ -61,18 +67,18 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     },
     "several maps": {
         "all": {"hidden": 96, "total_steps": 3_000_000},
-        "student": {"steps": 2, "lr": 3e-3, "total_steps": 600_000},
+        "student": {"steps": 2, "lr": 3e-3, "total_steps": 900_000},
     },
     "MoveToBeacon": {
-        "all": {"discount": 0.9, "hidden": 32, "depth": 1, "total_steps": 300_000, "lr": 5e-3},
+        "all": {"discount": 0.9, "hidden": 32, "depth": 1, "relations": False, "total_steps": 300_000, "lr": 5e-3},
         "a2c": {"envs": 64},
         "vpg": {"total_steps": 500_000, "lr": 1e-2},
         "ppo": {"envs": 64},
     },
     "CollectMineralShards": {
-        "all": {"discount": 0.95, "hidden": 32, "depth": 1, "total_steps": 4_000_000},
-        "a2c": {"envs": 256, "steps": 8, "lr": 5e-3},
-        "student": {"hidden": 64, "depth": 2, "total_steps": 1_000_000},
+        "all": {"discount": 0.95, "hidden": 32, "depth": 1, "relations": False, "total_steps": 4_000_000},
+        "a2c": {"envs": 256, "steps": 8, "lr": 5e-3, "ent_coef": 0.05, "argument_ent_coef": 0.03},
+        "student": {"hidden": 64, "depth": 2, "relations": True, "total_steps": 1_000_000},
     },
 }
 # fmt: on

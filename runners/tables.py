@@ -68,7 +68,9 @@ def _name(cell: str) -> str:
 
 def _number(cell: str, column: str, delimiter: str, where: str) -> float:
     text = re.sub(r"(?<=\d)[\s'](?=\d{3})", "", cell.removeprefix("'")).replace("\N{MINUS SIGN}", "-")
-    if column == "env_steps" and re.fullmatch(r"\d{1,3}([.,]\d{3})+", text) and not re.fullmatch(r"\d+\.000", text):
+    if column == "env_steps" and re.fullmatch(r"\d{1,3}([.,]\d{3})+", text):
+        if re.fullmatch(r"\d+\.000" if delimiter != ";" else r"\d+,000", text):
+            raise UserError(f"{where}: {column} {cell!r} could mean thousands or not. Write it with digits alone.")
         text = re.sub("[.,]", "", text)  # steps are whole, so these can only be thousands
     elif re.fullmatch(r"-?\d{1,3}(,\d{3})+\.\d+", text):
         text = text.replace(",", "")

@@ -17,7 +17,7 @@ from agents.networks.network import Network, Tensors, chain, floats
 from envs.errors import UserError
 from envs.sc2.interface import FUNCTIONS, LAYER_PARTS, UNIT_TYPES, Action, Alliance
 from envs.spec import Observation, Spec
-from envs.task import NETWORK_MINIMAP_LAYERS, NETWORK_SCREEN_LAYERS
+from envs.task import NETWORK_MINIMAP_LAYERS, NETWORK_SCREEN_LAYERS, UNEQUAL_SIZES
 
 _CATEGORIES = {
     "visibility_map": (1, 2),
@@ -37,7 +37,7 @@ class FullyConv(Network):
         super().__init__(spec, config)
         self._size = spec.action.sizes[Action.SCREEN_X]
         if self._size != spec.action.sizes[Action.MINIMAP_X]:
-            raise UserError("fullyconv stacks the screen on the minimap, so their sizes must be equal.")
+            raise UserError(UNEQUAL_SIZES)
         self._towers = {
             part: [
                 self.convolution(f"{part}_embedding", width, 1, None),

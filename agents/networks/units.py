@@ -69,7 +69,7 @@ class Units(Network):
         return super().blank_observation() | {"overview": overview}
 
     def encode(self, observation: Tensors) -> tuple[Tensor, Details]:
-        features, scene = unit_features(observation["units"], self._screen_size)
+        features, scene = unit_features(observation["units"], self._screen_size, self.config.relations)
         units = chain(self._unit_layers, tf.reshape(features, (-1, features.shape[-1])))
         units = tf.reshape(units, (-1, tf.shape(features)[1], units.shape[-1]))
         count = tf.reduce_sum(floats(observation["units"][..., Unit.UNIT_TYPE] > 0), 1, keepdims=True)
