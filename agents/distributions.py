@@ -12,7 +12,7 @@ import numpy as np
 
 from agents.lazy import Tensor, tf
 from agents.losses import pick
-from envs.spec import MASK, Observation, Spec
+from envs.spec import Spec
 
 IMPOSSIBLE = -1e9  # a finite logit, so that gradients stay finite, whose probability is exactly 0
 
@@ -145,12 +145,3 @@ def certain_summary(spec: Spec, actions: np.ndarray) -> np.ndarray:
     sizes = spec.action.sizes[:1] if spec.is_minigame else spec.action.sizes
     columns = [actions[:, [column]] == np.arange(size) for column, size in enumerate(sizes)]
     return np.concatenate(columns, -1, dtype=np.float32)
-
-
-def uniform_actions(spec: Spec, observation: Observation, random: np.random.Generator) -> np.ndarray:
-    """[B, width], uniform over a box or over the choices that the mask allows."""
-    count, sizes = len(next(iter(observation.values()))), spec.action.sizes
-    if spec.action.kind == "box":
-        return random.uniform(-1, 1, (count, spec.action.width)).astype(np.float32)
-    draws = random.random((count, sum(sizes))) + (observation[MASK] > 0 if MASK in observation else 0)
-    return np.stack([part.argmax(-1) for part in np.split(draws, np.cumsum(sizes)[:-1], -1)], -1, dtype=np.int32)

@@ -11,7 +11,6 @@ from agents import losses
 from agents.base import Agent
 from agents.checkpoint import grouped, under
 from agents.config import AgentConfig
-from agents.distributions import uniform_actions
 from agents.graphs import Metrics, assign, repeat
 from agents.lazy import Tensor, tf
 from agents.replay import Replay
@@ -74,7 +73,7 @@ class DQN(Agent):
         if random is not None:
             exploring = random.random(len(actions)) < self.schedule()["epsilon"]
             if exploring.any():
-                actions[exploring] = uniform_actions(self.spec, observation, random)[exploring]
+                actions[exploring] = self.spec.uniform_actions(observation, random)[exploring]
         return Decision(actions)
 
     def loss(self, batch: dict[str, Any]) -> tuple[Tensor, Metrics]:

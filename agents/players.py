@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from agents.base import Agent
-from agents.distributions import Categorical, certain_summary, uniform_actions
+from agents.distributions import Categorical, certain_summary
 from agents.graphs import Metrics
 from agents.lazy import Tensor
 from agents.rollout import Decision
@@ -54,7 +54,7 @@ class Uniform:
     def decide(
         self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None
     ) -> Decision:
-        return Decision(uniform_actions(self._spec, observation, random or self._random))
+        return Decision(self._spec.uniform_actions(observation, random or self._random))
 
 
 class Adviser:

@@ -14,11 +14,13 @@ from collections.abc import Callable
 
 import cloudpickle
 import gymnasium
+import numpy as np
 from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from envs.errors import UserError, missing_extra, suggest
 from envs.gym_vector import GroupedEnvs
+from envs.spec import Spec
 from envs.workers import count_cores
 
 # Workers pay once stepping costs several times as much as the pipe does.
@@ -102,16 +104,16 @@ def _probe(make: Callable[[], gymnasium.Env]) -> tuple[float, float]:
     """Times a spare env, leaving the real ones untouched. Returns seconds a step, and the share spent computing."""
     durations: list[float] = []
     with contextlib.closing(make()) as env:
-        env.reset(seed=0)
-        computing = 0.0
+        spec, random = Spec.of(env.observation_space, env.action_space), np.random.default_rng(0)
+        observation, computing = env.reset(seed=0)[0], 0.0
         while len(durations) < PROBE_STEPS and (len(durations) < 3 or sum(durations) < PROBE_SECONDS):
-            action = env.action_space.sample()
+            action = spec.to_env(spec.uniform_actions(spec.from_env(observation), random))[0]
             started, cpu_started = time.perf_counter(), time.process_time()
-            _, _, terminated, truncated, _ = env.step(action)
+            observation, _, terminated, truncated, _ = env.step(action)
             durations.append(time.perf_counter() - started)
             computing += time.process_time() - cpu_started
             if terminated or truncated:
-                env.reset()
+                observation = env.reset()[0]
     # The median leaves out a first step that warms up, and steps during which another program had the core.
     step_seconds = statistics.median(durations)
     return step_seconds, computing / max(step_seconds * len(durations), 1e-9)

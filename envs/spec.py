@@ -156,6 +156,14 @@ class Spec:
             return ((actions - centre) / np.where(reach > 0, reach, 1)).astype(np.float32)
         return (actions - low).astype(np.int32)
 
+    def uniform_actions(self, observation: Observation, random: np.random.Generator) -> np.ndarray:
+        """An agent's actions [B, width], uniform over a box or over the choices that the mask allows."""
+        count, sizes = len(next(iter(observation.values()))), self.action.sizes
+        if self.action.kind == "box":
+            return random.uniform(-1, 1, (count, self.action.width)).astype(np.float32)
+        draws = random.random((count, sum(sizes))) + (observation[MASK] > 0 if MASK in observation else 0)
+        return np.stack([part.argmax(-1) for part in np.split(draws, np.cumsum(sizes)[:-1], -1)], -1, dtype=np.int32)
+
     @cached_property
     def _layout(self) -> list[tuple[str, Path, tuple[int, ...], np.dtype]]:
         return [(name, leaf.path, leaf.shape, leaf.array_dtype) for name, leaf in self.observations.items()]

@@ -1,6 +1,7 @@
 """What every command does around its work: a quiet start, one-line errors, and an orderly stop."""
 
 import contextlib
+import io
 import os
 import signal
 import sys
@@ -17,6 +18,8 @@ def run_command(main: Callable[[Sequence[str]], int | None]) -> NoReturn:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show must not end a run
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that games are closed on the way out
     try:
         sys.exit(main(sys.argv[1:]))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Sequence
@@ -44,7 +45,10 @@ def read_curves(path: Path, x: str) -> list[Curve]:
     config = file.resolve().parent.parent.parent / "weights" / run / "config.json"
     settings = read_settings(config) if config.exists() else {}
     points: dict[tuple[str, str], array] = defaultdict(lambda: array("d"))
+    spellings = {name.casefold(): name for name in BASELINES}
     for place, reward, task, backend in read_rows(file, (_COLUMNS[x], "reward"), ("task", "backend")):
+        task = unicodedata.normalize("NFKC", task)
+        task = spellings.setdefault(task.casefold(), task)
         points[task or "task", backend or "an unknown backend"].extend((place, reward))
     return [Curve(run, *key, settings, *smooth(*np.reshape(values, (-1, 2)).T)) for key, values in points.items()]
 

@@ -21,7 +21,16 @@ from runners.settings import Checking, Cloning, GoingOn, Limits, Output, Place, 
 from runners.teachers import SCRIPTS, Teacher, tasks_of_teachers, teachers_of
 
 # What the weights' shapes depend on, and so what --init_from passes on.
-_ARCHITECTURE = ("network", "hidden", "depth", "relations", "activation", "recurrent", "normalize_observations", "dueling")
+_ARCHITECTURE = (
+    "network",
+    "hidden",
+    "depth",
+    "relations",
+    "activation",
+    "recurrent",
+    "normalize_observations",
+    "dueling",
+)
 _FREE_ON_RESTORE = (*Limits.names(), *Saving.names(), "workers", "demonstrations")
 
 

@@ -68,18 +68,18 @@ def _name(cell: str) -> str:
 
 def _number(cell: str, column: str, delimiter: str, where: str) -> float:
     text = re.sub(r"(?<=\d)[\s'](?=\d{3})", "", cell.removeprefix("'")).replace("\N{MINUS SIGN}", "-")
+    thousands = "." if delimiter == ";" else ","  # as is usual where that delimiter is
     if column == "env_steps" and re.fullmatch(r"\d{1,3}([.,]\d{3})+", text):
-        if re.fullmatch(r"\d+\.000" if delimiter != ";" else r"\d+,000", text):
+        if text.endswith("000") and text[-4] != thousands and len(text) <= 7:
             raise UserError(f"{where}: {column} {cell!r} could mean thousands or not. Write it with digits alone.")
         text = re.sub("[.,]", "", text)  # steps are whole, so these can only be thousands
     elif re.fullmatch(r"-?\d{1,3}(,\d{3})+\.\d+", text):
         text = text.replace(",", "")
     elif re.fullmatch(r"-?\d{1,3}(\.\d{3})+,\d+", text):
         text = text.replace(".", "").replace(",", ".")
-    elif delimiter != ";" and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
+    elif re.fullmatch(rf"-?[1-9]\d{{0,2}}[{thousands}]\d{{3}}", text):
         raise UserError(
-            f"{where}: the comma in {column} {cell!r} could mark decimals or thousands. "
-            "Use a point for decimals, and no separator."
+            f"{where}: {column} {cell!r} could hold decimals or thousands. Save the file without separators."
         )
     try:
         value = float(text.replace(",", "."))

@@ -108,6 +108,9 @@ def test_an_ambiguous_log_is_refused(tmp_path, row, cause):
     (tmp_path / "log.csv").write_text(f"env_steps,reward\n{row}\n")
     with pytest.raises(UserError, match=cause):
         read_curves(tmp_path / "log.csv", "steps")
+    (tmp_path / "log.csv").write_text("env_steps;reward\n1;1.260\n")
+    with pytest.raises(UserError, match="decimals or thousands"):
+        read_curves(tmp_path / "log.csv", "steps")
 
 
 def test_exported_models_need_tensorflow_alone(call, tmp_path, tf):
