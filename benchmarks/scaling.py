@@ -77,8 +77,9 @@ class Costs(NamedTuple):
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(UPDATES):
+    work()  # compiles
+    times, deadline = [], time.monotonic() + 5
+    while len(times) < 3 or (len(times) < UPDATES and time.monotonic() < deadline):
         started = time.process_time()
         work()
         times.append(time.process_time() - started)
@@ -94,7 +95,7 @@ def measure(**flags: Any) -> Costs:
         playing, exchange, experience = cpu_seconds(games.collect), cpu_seconds(workers.collect), games.collect()
         learning = cpu_seconds(lambda: agent.learn(experience.rollouts))
     sizes = [len(pickle.dumps(each)) for each in (agent.get_weights(), experience)]
-    return Costs(agent.count_steps(experience.rollouts), *sizes, playing, learning, exchange)
+    return Costs(plan.config.envs * plan.config.steps, *sizes, playing, learning, exchange)
 
 
 def costs() -> None:

@@ -93,7 +93,7 @@ def _private(cores: int, options: dict[str, Any]) -> Iterator[None]:
                     include_dashboard=False,
                     runtime_env={"env_vars": in_actors},
                     _node_ip_address="127.0.0.1",
-                    _temp_dir=scratch,
+                    _temp_dir=str(Path(scratch, "ray")),  # Ray opens this to all users, so it lies in a private one
                     _system_config=_SYSTEM,
                     **options,
                 )

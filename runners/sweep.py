@@ -85,7 +85,7 @@ def read_flags(arguments: Sequence[str]) -> tuple[dict[str, Any], SweepFolder]:
             raise UserError(f"A sweep's flags cannot change on a restore. Those of {named.name!r} are in {named.file}.")
         raise nothing_to_restore
     tasks = given.get("map") or given.get("env") or ()
-    stem = f"sweep-{given['agent']}-{tasks[0] if len(tasks) == 1 else 'tasks'}"
+    stem = f"sweep-{given['agent']}-{'+'.join(tasks) or 'tasks'}"
     same = next((folder for folder in earlier if folder.flags == wanted), None)
     return given, named or same or SweepFolder.next_numbered(place.root, stem)
 

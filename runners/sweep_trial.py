@@ -32,8 +32,6 @@ class TrialActor(tune.Trainable):
     def setup(self, config: dict[str, Any]) -> None:
         self._job = job = config["job"]
         use_cores(job.trial.candidate.cores[0])
-        # Only the main thread can handle signals, and the driver does that for every trial.
-        training.deferred_signals = lambda: contextlib.nullcontext([])  # type: ignore[assignment,return-value]
         self._results: queue.Queue[dict[str, Any]] = queue.Queue()
         self._verdict, self._stopping = threading.Semaphore(0), False
         self._at_rung, self._rung = False, job.rung
