@@ -105,7 +105,6 @@ def costs() -> None:
         "sim, units": ({}, 0.0),
         "sim, fullyconv": ({"network": "fullyconv", "screen_size": 32, "envs": 8}, 0.0),
         "sc2, units": ({"envs": 1, "steps": 64}, 64 * REAL_STEP_SECONDS),
-        "sc2, fullyconv": ({"network": "fullyconv", "screen_size": 32, "envs": 1, "steps": 64}, 64 * REAL_STEP_SECONDS),
     }
     with connected(None, 1):
         for name, (flags, waits) in cases.items():

@@ -34,7 +34,7 @@ def test_an_interrupted_sweep_goes_on_past_a_failed_trial(machine):
     first = machine.start(f"{line} --cores {os.cpu_count()}")
     assert "4 trials, 4 of them to run" in first.stdout.readline()
     (root / "logs" / f"{name}-4-seed0").touch()
-    assert "-1-seed0 lr=0.003: finished" in first.stdout.readline()
+    assert "-1-seed0 lr=0.003: finished" in first.stdout.readline(), first.communicate()
     os.killpg(first.pid, signal.SIGINT)
     out, err = first.communicate(timeout=120)
     assert first.returncode == 130 and f"--run {name} --restore" in out and "Traceback" not in err
