@@ -47,13 +47,13 @@ class FullyConv(Network):
             for part, width in (("screen", 8), ("minimap", 4))
         }
         # Each of this layer's many inputs moves it at once, so a plain layer's units die in the first updates.
-        self._flat_scale = 4 / self._size
+        self._flat_scale = 4 / self._size**2
         self._state = self.dense("state", 256, "relu")
         self._value = self.dense("value_output", 1, gain=0.1)
         self._function = self.dense("function", len(FUNCTIONS), gain=0.01)
         self._options = self.dense("options", len(ROLES["option"]) * OPTIONS, gain=0.01)
         self._indices = self.dense("indices", len(ROLES["index"]) * INDICES, gain=0.01)
-        self._pixels = self.convolution("pixels", 3, 1, None, gain=0.1)  # screen, minimap and screen2
+        self._pixels = self.convolution("pixels", 3, 1, None, gain=0.02)  # screen, minimap and screen2
 
     def select(self, observation: Observation) -> Observation:
         return {name: observation[name] for name in ("player", "available", "time_left", *LAYER_PARTS)}
@@ -92,7 +92,9 @@ def _channels(layers: Tensor, names: tuple[str, ...]) -> Tensor:
     for index, name in enumerate(names):
         layer = floats(layers[:, index : index + 1])
         if name in _CATEGORIES:
-            channels.append(floats(layer == np.array(_CATEGORIES[name], np.float32)[:, None, None]))
+            # Units cover few pixels and the ground covers all, so at equal strength the ground's noise drowns them.
+            strength = 0.25 if name in ("visibility_map", "camera") else 4.0
+            channels.append(strength * floats(layer == np.array(_CATEGORIES[name], np.float32)[:, None, None]))
         else:
-            channels.append(tf.math.log1p(layer) / 4)
+            channels.append(tf.math.log1p(layer))
     return tf.transpose(tf.concat(channels, 1), (0, 2, 3, 1))
