@@ -69,7 +69,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     },
     "several maps": {
         "all": {"hidden": 96, "total_steps": 3_000_000},
-        "student": {"steps": 2, "lr": 3e-3, "total_steps": 900_000},
+        "student": {"steps": 2, "lr": 3e-3, "total_steps": 1_000_000},
     },
     "MoveToBeacon": {
         "all": {"discount": 0.9, "hidden": 32, "depth": 1, "relations": False, "total_steps": 300_000, "lr": 5e-3},
