@@ -70,7 +70,6 @@ def split_address(address: str) -> tuple[str, int]:
 @contextlib.contextmanager
 def _private(cores: int, options: dict[str, Any]) -> Iterator[None]:
     settings = _LOOPBACK | _NO_TELEMETRY | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _token()}
-    settings["RAY_raylet_start_wait_time_s"] = "180"  # the usual 30 are too few for a machine that is busy
     # The folder holds Unix sockets, whose paths have room for about 100 bytes, so TMPDIR may be too deep.
     parent = os.environ.get("RAY_TMPDIR", "/tmp" if os.name == "posix" else None)
     with (
