@@ -85,19 +85,23 @@ def _private(cores: int, options: dict[str, Any]) -> Iterator[None]:
         in_ray = dict.fromkeys(_HOMES, scratch) | {"PYTHONUSERBASE": site.getuserbase()}
         earlier, started = set(psutil.Process().children()), set()
         try:
-            with environment(in_ray):
-                _init(
-                    address="local",  # never RAY_ADDRESS, nor a cluster that happens to run here
-                    num_cpus=cores,
-                    resources={"TPU": 0},  # on finding one, Ray would ask Google's metadata address about it
-                    include_dashboard=False,
-                    runtime_env={"env_vars": in_actors},
-                    _node_ip_address="127.0.0.1",
-                    _temp_dir=str(Path(scratch, "ray")),  # Ray opens this to all users, so it lies in a private one
-                    _system_config=_SYSTEM,
-                    **options,
-                )
-            started = set(psutil.Process().children()) - earlier
+            try:
+                with environment(in_ray):
+                    _init(
+                        address="local",  # never RAY_ADDRESS, nor a cluster that happens to run here
+                        num_cpus=cores,
+                        resources={"TPU": 0},  # on finding one, Ray would ask Google's metadata address about it
+                        include_dashboard=False,
+                        runtime_env={"env_vars": in_actors},
+                        _node_ip_address="127.0.0.1",
+                        _temp_dir=str(Path(scratch, "ray")),  # which Ray opens to all users, unlike its parent
+                        _system_config=_SYSTEM,
+                        **options,
+                    )
+            except Exception as error:  # Ray raises a bare one when its node takes over 30 s to start
+                raise UserError(f"Ray did not start, which happens on a very busy machine. {error}") from error
+            finally:
+                started = set(psutil.Process().children()) - earlier
             yield
         finally:
             family = _with_descendants(started)
@@ -153,7 +157,7 @@ def _token() -> str:
 
 def _require_private_settings() -> None:
     from ray._private import ray_constants
-    from ray._raylet import AuthenticationMode, get_authentication_mode
+    from ray._raylet import AuthenticationMode, get_authentication_mode  # type: ignore[attr-defined]
 
     if ray_constants.ENABLE_RAY_CLUSTER or get_authentication_mode() != AuthenticationMode.TOKEN:
         raise UserError("Ray was imported too early to be kept private. Remove that import, or give --ray_address.")
