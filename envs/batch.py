@@ -106,7 +106,8 @@ class Batch:
             elif self._mode is AutoresetMode.DISABLED:
                 observation = self._read(self.envs.reset(options={"reset_mask": ended})[0])
         self.observation = observation
-        return Step(observation, rewards, terminated | ~valid, truncated, valid, final, episodes)
+        # New arrays, as a rollout keeps them and an env may reuse its own.
+        return Step(observation, rewards, terminated | ~valid, truncated & valid, valid, final, episodes)
 
     def get_state(self) -> dict[str, np.ndarray]:
         """All that an exact restore needs, or nothing where the games cannot be saved."""

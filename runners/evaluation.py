@@ -15,6 +15,7 @@ from envs.task import Task
 from runners.collector import forget, game_seed
 from runners.loop import as_batch
 
+LONGEST_EPISODE = 200_000  # steps; Atari's own limit is 27,000
 _EVALUATION = 7  # keeps these games and samples apart from those of training with the same seed
 
 
@@ -60,7 +61,12 @@ def score(
     wanted = quotas(episodes, batch.count)
     observation, memory = batch.reset(game_seed(seed, _EVALUATION)), player.blank_memory(batch.count)
     finished: list[Episode] = []
+    waited = 0
     while len(finished) < episodes:
+        if (waited := waited + 1) > LONGEST_EPISODE:
+            raise UserError(
+                f"An episode of {batch.name} has not ended in {LONGEST_EPISODE:,} steps. Give the env a time limit."
+            )
         decision = player.decide(observation, memory, random)
         step = batch.step(decision.actions)
         if watch:
@@ -70,6 +76,7 @@ def score(
             if wanted[episode.env]:
                 wanted[episode.env] -= 1
                 finished.append(episode)
+                waited = 0
     return Evaluation(batch.backend, sorted(finished, key=lambda episode: episode.env))
 
 

@@ -45,6 +45,10 @@ class Scoreboard:
             self._rewards[name].extend(rewards)
             self.scores = {name: sum(latest) / len(latest) for name, latest in self._rewards.items() if latest}
 
+    def fill(self, scores: Mapping[str, float]) -> None:
+        for name, score in scores.items():
+            self.add(name, [score] * (self._rewards[name].maxlen or 0))
+
     @property
     def score(self) -> float | None:
         return sum(self.scores.values()) / len(self.scores) if len(self.scores) == len(self._rewards) else None

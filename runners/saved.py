@@ -3,7 +3,6 @@
 import dataclasses
 import sys
 from collections.abc import Mapping
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -76,11 +75,10 @@ class Saved:
 
 
 def shipped(name: str) -> Path:
-    folder = Path(str(resources.files("runners"))).parent / "weights" / "pretrained"
-    for path in folder.glob(f"*{SUFFIX}"):
-        if path.stem.lower() == name.lower():
-            return path
-    raise UserError(f"No weights are shipped for {name}. Give --weights, or --agent random or scripted.")
+    known = {path.stem: path for path in (Path(__file__).parent.parent / "weights" / "pretrained").glob(f"*{SUFFIX}")}
+    if name not in known:
+        raise UserError(f"No weights are shipped as {name!r}. These are: {', '.join(sorted(known))}.")
+    return known[name]
 
 
 def warn_of_other_rules(name: str, checkpoint: Checkpoint) -> None:

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -43,7 +43,7 @@ class Session:
         self._best_rating = -float("inf")
         self._unsaved_best: Checkpoint | None = None
         self._saved_at = time.monotonic()
-        self._warm_steps, self._warm_seconds = 0, Counter[str]()
+        self._warm_steps, self._warm_seconds = 0, defaultdict[str, float](float)
         self._warm_since: float | None = None
         self._health_logs = 0
         self.steps_per_second: float | None = None
@@ -66,6 +66,10 @@ class Session:
     def settled_score(self) -> float | None:
         return self.board.score if self.board.is_full else None
 
+    @property
+    def limit_reached(self) -> str | None:
+        return self.plan.limits.reached(self.agent.env_steps, self.seconds, self.settled_score)
+
     def run(self, should_stop: Callable[[Report], object]) -> Iterator[tuple[Report, bool]]:
         """Trains until a limit is met or `should_stop`, and saves. Yields each report, and whether it is the last."""
         agent, plan = self.agent, self.plan
@@ -85,9 +89,9 @@ class Session:
             before = agent.env_steps
             for report in reports:
                 self._time(report, report.env_steps - before)
-                limit = plan.limits.reached(report.env_steps, self.seconds, self.settled_score)
-                last = bool(should_stop(report) or limit)
-                self._record(report, logs, before, last, finished=bool(limit))
+                report, evaluation = self._with_evaluation(report, before)
+                last = bool(should_stop(report) or self.limit_reached)
+                self._record(report, logs, before, last, evaluation)
                 if last or time.monotonic() - self._saved_at >= plan.saving.save_seconds:
                     self._log_marks = logs.marks()
                     self.save()
@@ -127,25 +131,31 @@ class Session:
             return
         self._warm_steps += steps
         for name, seconds in report.seconds.items():
-            self._warm_seconds[name] += seconds  # type: ignore[assignment]
+            self._warm_seconds[name] += seconds
         self.steps_per_second = self._warm_steps / max(now - self._warm_since, 1e-9)
 
     def _time_shares(self) -> dict[str, float]:
-        return {name: seconds / self._warm_seconds.total() for name, seconds in self._warm_seconds.items()}
+        return {name: seconds / sum(self._warm_seconds.values()) for name, seconds in self._warm_seconds.items()}
 
-    def _record(self, report: Report, logs: Logs, before: int, last: bool, finished: bool) -> None:
-        def passed(period: int | None) -> bool:
-            return period is not None and report.env_steps // period > before // period
+    def _with_evaluation(self, report: Report, before: int) -> tuple[Report, dict[str, float]]:
+        period = self.plan.checking.eval_steps
+        if not period or not (_passed(period, before, report) or self.limit_reached):
+            return report, {}
+        scores = self._evaluate()
+        if isinstance(self.source, Demonstrations):  # a clone plays no other episodes, so this is its score
+            self.board.fill(scores)
+            report = report._replace(score=self.board.score, scores=self.board.scores)
+        return report, scores
 
+    def _record(self, report: Report, logs: Logs, before: int, last: bool, evaluation: dict[str, float]) -> None:
         plan, values = self.plan, {}
         logs.episodes(report, self.seconds)
-        if passed(plan.saving.snapshot_steps):
+        if _passed(plan.saving.snapshot_steps, before, report):
             self.folder.save("snapshot", self.agent.checkpoint(weights_only=True))
-        if plan.checking.eval_steps and (finished or passed(plan.checking.eval_steps)):
-            scores = self._evaluate()
-            values["evaluation/reward"] = sum(scores.values()) / len(scores)
-            self._consider_as_best(scores)
-        if not (values or last or passed(self._log_steps)) or report.env_steps == before:
+        if evaluation:
+            values["evaluation/reward"] = sum(evaluation.values()) / len(evaluation)
+            self._consider_as_best(evaluation)
+        if not (values or last or _passed(self._log_steps, before, report)) or report.env_steps == before:
             return
         # A few lucky episodes must not hold the title, so a part-filled window counts only when nothing else has.
         settled = self.board.is_full or (last and self._best_rating == -float("inf"))
@@ -187,3 +197,8 @@ class Session:
         if rating > self._best_rating:
             self._best_rating, self._unsaved_best = rating, self.agent.checkpoint(weights_only=True)
             self._unsaved_best.header.update(rating=rating, scores=scores, backend=self.source.backend)
+
+
+def _passed(period: int | None, before: int, report: Report) -> bool:
+    """Whether this update took the env steps past a multiple of `period`."""
+    return period is not None and report.env_steps // period > before // period

@@ -157,7 +157,7 @@ def _train(session: Session, watch: Callable[[Report], object] | None) -> dict[s
     if isinstance(session.source, Demonstrations):
         result |= {name.replace("/", "_"): value for name, value in session.source.held_out().items()}
         print(f"Held-out episodes: {session.source.describe(result)}")
-    limit = plan.limits.reached(report.env_steps, session.seconds, session.settled_score)
+    limit = session.limit_reached
     if signals and not limit:
         root = [] if plan.place.root == "." else ["--root", plan.place.root]
         command = ["python", "-m", f"runners.{command_name(plan.kind)}", *root, "--run", folder.name, "--restore"]

@@ -45,6 +45,13 @@ def test_long_games_are_staggered_and_only_whole_episodes_are_scored(tf):
     assert [(episode.env, episode.length) for episode in episodes] == [(0, 280), (3, 280), (2, 280), (1, 280), (0, 280)]
 
 
+def test_an_episode_that_never_ends_does_not_hang_an_evaluation(monkeypatch):
+    monkeypatch.setattr("runners.evaluation.LONGEST_EPISODE", 50)
+    batch = batch_of(partial(Counter, 1), partial(Counter, -1))
+    with pytest.raises(UserError, match="has not ended in 50 steps"):
+        score(Uniform(batch.spec), batch, 4)
+
+
 def test_short_episodes_are_not_favoured():
     batch = batch_of(partial(Counter, 1), partial(Counter, 100))
     result = score(Uniform(batch.spec), batch, 10)
