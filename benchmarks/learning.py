@@ -18,9 +18,10 @@ class Case(NamedTuple):
     command: str
     seeds: int = 1
     episodes: int = 200
+    skipped_seeds: int = 0  # those that the preset has since been tuned on
 
 
-FIRST_SEED = 101  # presets are tuned on seed 0
+FIRST_SEED = 101  # presets are tuned on other seeds
 SEVEN = (
     "MoveToBeacon CollectMineralShards FindAndDefeatZerglings DefeatRoaches DefeatZerglingsAndBanelings "
     "CollectMineralsAndGas BuildMarines"
@@ -30,7 +31,8 @@ CASES = {
     "shards-a2c": Case("a2c --map CollectMineralShards", 5),
     "fullyconv-a2c": Case("a2c --map MoveToBeacon --network fullyconv --screen_size 16"),
     **{f"beacon-{agent}": Case(f"{agent} --map MoveToBeacon", 3, 100) for agent in ("vpg", "ppo")},
-    **{f"cartpole-{agent}": Case(f"{agent} --env CartPole-v1", 3, 100) for agent in ("a2c", "vpg", "ppo", "dqn")},
+    **{f"cartpole-{agent}": Case(f"{agent} --env CartPole-v1", 3, 100) for agent in ("a2c", "vpg", "dqn")},
+    "cartpole-ppo": Case("ppo --env CartPole-v1", 3, 100, skipped_seeds=3),
     **{f"acrobot-{agent}": Case(f"{agent} --env Acrobot-v1", 3, 100) for agent in ("a2c", "ppo", "dqn")},
     "pendulum-ppo": Case("ppo --env Pendulum-v1", 3, 100),
     "lander-ppo": Case("ppo --env LunarLander-v3", 3, 100),
@@ -78,8 +80,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name, case in CASES.items():
             if any(part in name for part in options.names):
-                for seed in range(FIRST_SEED, FIRST_SEED + case.seeds):
-                    print(measure(options.root or scratch, name, seed), flush=True)
+                for seed in range(case.skipped_seeds, case.skipped_seeds + case.seeds):
+                    print(measure(options.root or scratch, name, FIRST_SEED + seed), flush=True)
 
 
 if __name__ == "__main__":

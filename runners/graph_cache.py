@@ -28,5 +28,5 @@ def use_graph_cache() -> None:
         for path in sorted(folder.iterdir(), key=lambda path: path.stat().st_atime, reverse=True)[MOST_FILES:]:
             path.unlink()
         if os.access(folder, os.W_OK) and shutil.disk_usage(folder).free > _ROOM:
-            flags = f'--tf_xla_persistent_cache_directory="{folder}" --tf_xla_persistent_cache_device_types=XLA_CPU_JIT'
+            flags = f'--tf_xla_persistent_cache_directory="{folder}" --tf_xla_persistent_cache_device_types=CPU'
             os.environ["TF_XLA_FLAGS"] = f"{os.environ.get('TF_XLA_FLAGS', '')} {flags}".strip()

@@ -37,7 +37,11 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "atari": {"all": {"normalize_rewards": False, "save_seconds": 300}},  # its rewards come clipped
     "ALE/Pong": {"ppo": {"total_steps": 1_500_000, "lr": 7e-4, "minibatches": 8, "clip_range": 0.2, "discount": 0.98}},
     "CartPole-v1": {
-        "a2c": {"total_steps": 500_000}, "vpg": {"total_steps": 300_000}, "ppo": {"total_steps": 100_000},
+        "a2c": {"total_steps": 500_000}, "vpg": {"total_steps": 300_000},
+        "ppo": {
+            "total_steps": 150_000, "envs": 32, "epochs": 6, "lr": 2e-3, "gae_lambda": 0.98,
+            "normalize_advantages": False,
+        },
         "dqn": {"total_steps": 50_000}, "student": {"total_steps": 150_000},
     },
     "Acrobot-v1": {

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -40,6 +41,14 @@ def test_the_main_job(command, call, tmp_path):
         assert tuned["backend"] == "standin" and tuned["score"] >= 22
     before, after = (Saved.find(each["run"]).checkpoint.arrays["network/core/kernel"] for each in (report, tuned))
     assert (before != after).any()
+
+
+def test_compiled_graphs_are_kept_on_disk(tmp_path):
+    variables = {name: value for name, value in os.environ.items() if name != "TF_XLA_FLAGS"}
+    variables |= {"XDG_CACHE_HOME": str(tmp_path / "my cache"), "HOME": str(tmp_path)}
+    program = "from runners.command import start_tensorflow; start_tensorflow()"
+    subprocess.run([sys.executable, "-c", program], env=variables, check=True)
+    assert list(tmp_path.rglob("xla-*/*.pb"))
 
 
 @pytest.mark.parametrize("task", ["MoveToBeacon --step_mul 64", "BuildMarines --actions macro --step_mul 400"])
