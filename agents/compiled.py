@@ -1,11 +1,14 @@
 """Calls a TensorFlow function on NumPy arrays, as a compiled graph, at the lowest price per call."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from agents.lazy import tf
+
+_TRACING = threading.Lock()  # threads that act at once should share one graph
 
 
 def _flatten(nest: Any, leaves: list[np.ndarray]) -> Any:
@@ -37,13 +40,17 @@ class Compiled:
             results = self._call_with(arguments, [tf.constant(leaf) for leaf in leaves])
             return {name: np.array(result) for name, result in results.items()}
         if shapes not in self.graphs:
-            traced = tf.function(
-                lambda *tensors: self._call_with(arguments, list(tensors)), jit_compile=self._jit, autograph=False
-            )
-            specs = [tf.TensorSpec(leaf.shape, leaf.dtype) for leaf in leaves]
-            self.graphs[shapes] = _Graph(traced.get_concrete_function(*specs))
-            arguments = ()  # the traced function keeps this scope alive, and must not keep the arrays
+            with _TRACING:
+                if shapes not in self.graphs:
+                    self.graphs[shapes] = self._trace(arguments, leaves)
         return self.graphs[shapes](leaves)
+
+    def _trace(self, arguments: Any, leaves: list[np.ndarray]) -> "_Graph":
+        layout = tf.nest.map_structure(lambda leaf: None if leaf is None else 0, arguments)  # not the arrays themselves
+        traced = tf.function(
+            lambda *tensors: self._call_with(layout, list(tensors)), jit_compile=self._jit, autograph=False
+        )
+        return _Graph(traced.get_concrete_function(*(tf.TensorSpec(leaf.shape, leaf.dtype) for leaf in leaves)))
 
     def _call_with(self, arguments: Any, tensors: list[Any]) -> dict[str, Any]:
         # tf.nest visits leaves in the order that `_flatten` does.

@@ -83,7 +83,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     },
     "CollectMineralShards": {
         "all": {"discount": 0.95, "hidden": 32, "depth": 1, "relations": False, "total_steps": 4_000_000},
-        "a2c": {"envs": 256, "steps": 8, "lr": 5e-3, "ent_coef": 0.05, "argument_ent_coef": 0.03},
+        "a2c": {"envs": 512, "threads": 2, "steps": 8, "lr": 6e-3, "ent_coef": 0.05, "argument_ent_coef": 0.03},
         "student": {"hidden": 64, "depth": 2, "relations": True, "total_steps": 1_000_000},
     },
 }

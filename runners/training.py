@@ -25,6 +25,7 @@ from runners.plan import Plan, flag_groups, make_plan
 from runners.run_folder import RunFolder, checkpoints_in, newest_checkpoint
 from runners.saved import warn_of_other_rules
 from runners.session import Session
+from runners.shares import Threads, share_games
 
 _TEACHER_EPISODES = 32
 
@@ -65,7 +66,8 @@ def run_training(
 def _start(plan: Plan, checkpoint: Checkpoint | None, cleanup: contextlib.ExitStack, started: float) -> Session:
     """All that can still refuse the run comes first, and only then is its folder made."""
     plays_here = not (plan.scaling.workers or plan.recordings)
-    batches = make_batches(plan, plan.config.envs, cleanup) if plays_here else []
+    shares = share_games(plan.config.envs, min(plan.config.threads, plan.config.envs)) if plays_here else []
+    batches = [make_batches(plan, len(games), cleanup) for games in shares]
     agent, teachers = make_agent(plan), make_teachers(plan)
     if checkpoint:
         warn_of_other_rules("This run", checkpoint)
@@ -75,7 +77,10 @@ def _start(plan: Plan, checkpoint: Checkpoint | None, cleanup: contextlib.ExitSt
         # The values are in the units of the old task's rewards, which mean nothing on another.
         same_tasks = plan.start.tasks({}) == plan.tasks if plan.start.task_settings().get("map") else False
         agent.set_weights(weights if same_tasks else grouped("network", under("network", weights)))
-    source = Games(agent, batches, teachers) if plays_here else _other_source(plan, agent, cleanup)
+    parts = [Games(agent, share, teachers, index * len(share)) for index, share in enumerate(batches)]
+    source: Source = parts[0] if parts else _other_source(plan, agent, cleanup)
+    if len(parts) > 1:
+        source = cleanup.enter_context(contextlib.closing(Threads(parts, shares)))
     references = checkpoint.header["references"] if checkpoint else _references(plan, teachers, source.backend)
 
     count = game_count(plan.tasks[0], plan.checking.eval_episodes, plan.config.network)

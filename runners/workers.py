@@ -5,14 +5,13 @@ import copy
 import itertools
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from agents.base import Agent
 from agents.checkpoint import grouped, under
-from agents.rollout import Rollout
 from envs.errors import UserError
 from envs.workers import WorkerError, count_cores
 from runners.building import make_agent, make_batches, make_teachers
@@ -20,17 +19,12 @@ from runners.cluster import connected, use_cores
 from runners.collector import Experience, Games
 from runners.memory import available_bytes
 from runners.plan import Plan
+from runners.shares import join_experience, share_games
 
 MOST_REPLACEMENTS = 3  # of one worker, with no answer in between
 PLACING_SECONDS = 600.0
 _CLOSE_SECONDS = 10.0
 _WORKER_BYTES = 400e6
-
-
-def share_games(games: int, workers: int) -> list[range]:
-    """Each worker's games, as columns of the learner's rollout."""
-    edges = [games * index // workers for index in range(workers + 1)]
-    return [range(*pair) for pair in itertools.pairwise(edges)]
 
 
 def cores_to_play(plan: Plan, games: int) -> int:
@@ -41,44 +35,6 @@ def cores_to_play(plan: Plan, games: int) -> int:
 def cores_of_workers(plan: Plan) -> list[int]:
     workers = plan.scaling.workers
     return [cores_to_play(plan, len(games)) for games in share_games(plan.config.envs, workers)] if workers else []
-
-
-def join_rollouts(parts: Sequence[Rollout]) -> Rollout:
-    """Sets rollouts side by side, in new arrays: those from the object store are read-only."""
-
-    def join(values: Sequence[Any], axis: int) -> Any:
-        if isinstance(values[0], dict):
-            return {name: join([value[name] for value in values], axis) for name in values[0]}
-        return None if values[0] is None else np.concatenate(values, axis)
-
-    def final(part: Rollout, step: int) -> dict[str, np.ndarray]:
-        """Where no game was cut off, the next observations stand in, as they do within one batch."""
-        return part.final_observations.get(step) or {name: each[step + 1] for name, each in part.observations.items()}
-
-    cut_steps = sorted({step for part in parts for step in part.final_observations})
-    return Rollout(
-        **{
-            name: join([getattr(part, name) for part in parts], 0 if name == "memory" else 1)
-            for name in Rollout._fields
-            if name != "final_observations"
-        },
-        final_observations={step: join([final(part, step) for part in parts], 0) for step in cut_steps},
-    )
-
-
-def join_experience(parts: Sequence[Experience], shares: Sequence[range], seconds: float) -> Experience:
-    """Of the `seconds` that the learner waited, all but the slowest worker's games count as acting."""
-    tasks, env_seconds = range(len(parts[0].rollouts)), max(part.env_seconds for part in parts)
-    episodes = [
-        [
-            episode._replace(env=games[episode.env])
-            for part, games in zip(parts, shares, strict=True)
-            for episode in part.episodes[task]
-        ]
-        for task in tasks
-    ]
-    rollouts = [join_rollouts([part.rollouts[task] for part in parts]) for task in tasks]
-    return Experience(rollouts, episodes, env_seconds, seconds - env_seconds)
 
 
 class RolloutWorker:

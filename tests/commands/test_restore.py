@@ -27,7 +27,7 @@ STORED = Path(__file__).parent / "stored"
 
 
 @pytest.mark.parametrize("line", [
-    f"a2c {MACROS} --optimizer rmsprop --recurrent --teacher scripted:BuildMarines", f"vpg {MACROS}",
+    f"a2c {MACROS} --optimizer rmsprop --recurrent --teacher scripted:BuildMarines", f"vpg {MACROS} --threads 2",
     f"ppo {MACROS} --epochs 2", f"distill {MACROS} --teacher scripted:BuildMarines --teacher_fade 1",
     f"dqn {MACROS} --learning_starts 40 --replay_size 150 --prioritized --target_period 50 --batch_size 8",
 ])  # fmt: skip

@@ -17,7 +17,8 @@ from runners.building import make_agent
 from runners.cluster import connected
 from runners.collector import Experience
 from runners.plan import make_plan
-from runners.workers import RolloutWorker, _own_share, join_experience, join_rollouts, share_games
+from runners.shares import join_experience, join_rollouts, share_games
+from runners.workers import RolloutWorker, _own_share
 
 
 def rollout(games, first, finals):
