@@ -44,6 +44,7 @@ def live(arguments: list[str]) -> None:
 
 def survive(arguments: list[str], root: Path, kills: int, seed: int, longest_life: float = 0.1) -> int:
     """Returns how many kills landed before the run could finish."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     prefer_onednn()
     use_graph_cache()
     context, chance = multiprocessing.get_context("forkserver"), random.Random(seed)

@@ -66,7 +66,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "student": {"envs": 64, "steps": 4, "lr": 5e-3, "total_steps": 1_000_000, "normalize_rewards": False},
     },
     "fullyconv": {
-        "all": {"envs": 32, "steps": 8, "lr": 1e-3, "discount": 0.9, "total_steps": 200_000},
+        "all": {"envs": 32, "steps": 8, "lr": 1e-3, "discount": 0.9, "total_steps": 120_000},
         "a2c": {"argument_ent_coef": 0.005, "vf_coef": 0.1},
         "ppo": {"steps": 32, "argument_ent_coef": 0.005, "vf_coef": 0.1},
         "student": {"steps": 2, "lr": 2e-3, "total_steps": 10_000},
@@ -84,7 +84,11 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "CollectMineralShards": {
         "all": {"discount": 0.95, "hidden": 32, "depth": 1, "relations": False, "total_steps": 4_000_000},
         "a2c": {"envs": 512, "threads": 2, "steps": 8, "lr": 6e-3, "ent_coef": 0.05, "argument_ent_coef": 0.03},
-        "student": {"hidden": 64, "depth": 2, "relations": True, "total_steps": 1_000_000},
+        "student": {"hidden": 64, "depth": 2, "relations": True, "total_steps": 400_000},
+        "ppo": {
+            "hidden": 64, "depth": 2, "relations": True, "discount": 0.985, "gae_lambda": 0.9, "lr": 3e-3,
+            "ent_coef": 0.05, "argument_ent_coef": 0.01,
+        },
     },
 }
 # fmt: on

@@ -4,6 +4,7 @@ The paper spreads the non-spatial features over the map before its last layers. 
 features to the dense layer once computes the same functions, and a constant cannot change a softmax over pixels.
 """
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -53,7 +54,10 @@ class FullyConv(Network):
         self._function = self.dense("function", len(FUNCTIONS), gain=0.01)
         self._options = self.dense("options", len(ROLES["option"]) * OPTIONS, gain=0.01)
         self._indices = self.dense("indices", len(ROLES["index"]) * INDICES, gain=0.01)
-        self._pixels = self.convolution("pixels", 3, 1, None, gain=0.02)  # screen, minimap and screen2
+        # Screen, minimap and screen2. Positive weights start clicks off near units, whose features are the strongest;
+        # from uniform clicks, rewards come so seldom that some seeds never take off.
+        start = keras.initializers.Constant(0.16)
+        self._pixels = self.convolution("pixels", 3, 1, None, kernel_initializer=start)
 
     def select(self, observation: Observation) -> Observation:
         return {name: observation[name] for name in ("player", "available", "time_left", *LAYER_PARTS)}
