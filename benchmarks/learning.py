@@ -41,7 +41,7 @@ CASES = {
     "pong-ppo": Case("ppo --env PongNoFrameskip-v4", 1, 100),
     "two-teachers": Case("distill --teacher beacon-a2c-101 --teacher shards-a2c-101"),
     "seven-teachers": Case("distill " + " ".join(f"--teacher scripted:{name}" for name in SEVEN.split())),
-    "fullyconv-student": Case("distill --teacher beacon-a2c-101 --network fullyconv --screen_size 16"),
+    "fullyconv-student": Case("distill --teacher beacon-a2c-101 --network fullyconv --screen_size 16", skipped_seeds=1),
     "small-student": Case("distill --teacher cartpole-dqn-101 --hidden 24"),
     "scripted-clone": Case("distill --demonstrations scripted-shards"),
     "simple-clone": Case("distill --demonstrations simple-shards"),

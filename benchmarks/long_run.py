@@ -18,7 +18,10 @@ from agents import A2C, DQN
 from runners import session, training
 from runners.plan import make_plan
 
-CASES = {"MoveToBeacon": (A2C, {"map": ("MoveToBeacon",)}), "CartPole": (DQN, {"env": ("CartPole-v1",), "replay_size": 40_000})}
+CASES = {
+    "MoveToBeacon": (A2C, {"map": ("MoveToBeacon",)}),
+    "CartPole": (DQN, {"env": ("CartPole-v1",), "replay_size": 40_000}),
+}
 
 
 def timed(function: Callable[..., Any], seconds: list[float]) -> Callable[..., Any]:
