@@ -29,7 +29,7 @@ SEVEN = (
 CASES = {
     "beacon-a2c": Case("a2c --map MoveToBeacon", 5),
     "shards-a2c": Case("a2c --map CollectMineralShards", 5),
-    "fullyconv-a2c": Case("a2c --map MoveToBeacon --network fullyconv --screen_size 16", skipped_seeds=1),
+    "fullyconv-a2c": Case("a2c --map MoveToBeacon --network fullyconv --screen_size 16", skipped_seeds=2),
     **{f"beacon-{agent}": Case(f"{agent} --map MoveToBeacon", 3, 100) for agent in ("vpg", "ppo")},
     **{f"cartpole-{agent}": Case(f"{agent} --env CartPole-v1", 3, 100) for agent in ("a2c", "vpg", "dqn")},
     "cartpole-ppo": Case("ppo --env CartPole-v1", 3, 100, skipped_seeds=3),

@@ -66,8 +66,8 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "student": {"envs": 64, "steps": 4, "lr": 5e-3, "total_steps": 1_000_000, "normalize_rewards": False},
     },
     "fullyconv": {
-        "all": {"envs": 32, "steps": 8, "lr": 1e-3, "discount": 0.9, "total_steps": 120_000},
-        "a2c": {"argument_ent_coef": 0.005, "vf_coef": 0.1},
+        "all": {"envs": 32, "steps": 8, "lr": 1e-3, "discount": 0.9, "total_steps": 300_000},
+        "a2c": {"lr": 1.5e-3, "ent_coef": 0.01, "argument_ent_coef": 0.003, "vf_coef": 0.1},
         "ppo": {"steps": 32, "argument_ent_coef": 0.005, "vf_coef": 0.1},
         "student": {"steps": 2, "lr": 4e-3, "total_steps": 22_000},
     },
