@@ -69,7 +69,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "all": {"envs": 32, "steps": 8, "lr": 1e-3, "discount": 0.9, "total_steps": 300_000},
         "a2c": {"lr": 1.5e-3, "ent_coef": 0.01, "argument_ent_coef": 0.003, "vf_coef": 0.1},
         "ppo": {"steps": 32, "argument_ent_coef": 0.005, "vf_coef": 0.1},
-        "student": {"steps": 2, "lr": 4e-3, "total_steps": 22_000},
+        "student": {"steps": 2, "lr": 4e-3, "total_steps": 8000},
     },
     "several maps": {
         "all": {"hidden": 96, "total_steps": 3_000_000},
