@@ -42,16 +42,14 @@ def test_a_users_module_is_found_in_the_current_folder(user_folder, env_id):
     assert make_gym_envs(env_id, 1, training=True).reset(seed=0)[0]["count"].shape == (1, 1)
 
 
-def test_only_slow_envs_get_workers(user_folder, monkeypatch):
+@pytest.mark.parametrize(
+    ("step_seconds", "busy_share", "count", "workers"),
+    [(20e-6, 1, 8, 0), (1e-3, 1, 8, 2), (5e-3, 0.01, 8, 8), (5e-3, 0.01, 1, 0)],
+)
+def test_only_slow_envs_get_workers(monkeypatch, step_seconds, busy_share, count, workers):
     monkeypatch.setattr(gym, "count_cores", lambda: 2)
-
-    def workers(name, count):
-        return gym.choose_workers(lambda: gymnasium.make(gym.find_spec(name), disable_env_checker=True), count)
-
-    assert workers("toy_envs:Counter-v0", 8) == 0
-    assert workers("toy_envs:Heavy-v0", 8) == 2
-    assert workers("toy_envs:Waiting-v0", 8) == 8
-    assert workers("toy_envs:Waiting-v0", 1) == 0
+    monkeypatch.setattr(gym, "_probe", lambda _: (step_seconds, busy_share))
+    assert gym.choose_workers(lambda: None, count) == workers
 
 
 @pytest.mark.parametrize(
