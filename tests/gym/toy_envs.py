@@ -15,8 +15,8 @@ class Counter(gymnasium.Env):
     observation_space = spaces.Dict(count=spaces.Box(0, 2000, (1,)), pair=spaces.Tuple([spaces.Discrete(2)] * 2))
     action_space = spaces.Discrete(2)
 
-    def __init__(self, sleep=0.0, spin=0.0):
-        self.sleep, self.spin, self.count = sleep, spin, np.zeros(1, np.float32)
+    def __init__(self, sleep=0.0):
+        self.sleep, self.count = sleep, np.zeros(1, np.float32)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -26,9 +26,6 @@ class Counter(gymnasium.Env):
     def step(self, action):
         if self.sleep:
             time.sleep(self.sleep)
-        started = time.process_time()
-        while time.process_time() - started < self.spin:
-            pass
         self.count += 1
         return {"count": self.count, "pair": (action, 0)}, 0.5, action == 1, False, {}
 
@@ -47,4 +44,3 @@ class Faulty(Counter):
 
 gymnasium.register("Counter-v0", Counter, max_episode_steps=3)
 gymnasium.register("Waiting-v0", Counter, kwargs={"sleep": 0.005})
-gymnasium.register("Heavy-v0", Counter, kwargs={"spin": 0.0008})
