@@ -1,4 +1,6 @@
-"""Draws learning curves. Runs that differ only in seed become a mean, with a band from the worst to the best.
+"""Draws learning curves.
+
+Runs that differ only in seed become a mean, with a band from the worst to the best.
 
 python -m runners.plot logs/A logs/B --out curves.png
 """
