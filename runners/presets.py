@@ -7,8 +7,11 @@ from typing import Any
 from agents.base import Agent
 from envs.sc2.interface import MACRO_MAPS, find_map
 from envs.task import Task
-from runners.preset_tables import PRESETS
+from runners.presets_gym import GYM_PRESETS
+from runners.presets_maps import MAP_PRESETS
 from runners.settings import Limits
+
+PRESETS = GYM_PRESETS | MAP_PRESETS
 
 
 def preset(agent: type[Agent] | str, task: Task, **overrides: Any) -> dict[str, Any]:
