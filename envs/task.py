@@ -5,7 +5,7 @@ import dataclasses
 from envs.batch import Batch, spec_of
 from envs.errors import UserError
 from envs.fields import Settings, setting
-from envs.sc2.interface import LAYER_PARTS, MACRO_MAPS, UNIT_PARTS, Interface, find_map
+from envs.sc2.interface import LAYER_PARTS, UNIT_PARTS, Interface, find_map, require_macros
 from envs.sc2.spaces import fitted_constants, observation_space
 from envs.spec import Spec
 
@@ -44,8 +44,8 @@ class Task(Settings):
                     raise UserError(f"--{field.name} applies to a --map, not to --env {self.env}.")
             return
         object.__setattr__(self, "map", find_map(self.map))
-        if self.actions == "macro" and self.map not in MACRO_MAPS:
-            raise UserError(f"{self.map} has no macro actions; {' and '.join(MACRO_MAPS)} do.")
+        if self.actions == "macro":
+            require_macros(self.map)
         if self.constants and self.backend != "sim":
             raise UserError("--constant applies to the simulator only.")
         fitted_constants(self.constants)

@@ -9,11 +9,11 @@ import numpy as np
 from agents.base import Agent
 from agents.distributions import certain_summary
 from agents.rollout import Rollout
-from envs.sc2.interface import Action
+from envs.sc2.interface import Action, used_columns
 from envs.spec import Observation
 from envs.task import NETWORK_PARTS
 from runners.collector import Experience
-from runners.recording import Recording, used_columns
+from runners.recording import Recording
 
 HELD_OUT_EVERY = 10
 FILES_PER_ROLLOUT = 8

@@ -14,7 +14,7 @@ import safetensors.numpy
 from agents.checkpoint import write_atomically
 from envs.errors import UserError
 from envs.finite import require_finite
-from envs.sc2.interface import FUNCTIONS, POINT_ARGUMENTS, Action
+from envs.sc2.interface import used_columns
 from envs.spec import MASK, Spec
 from envs.task import Task
 from runners.flags import read_text
@@ -174,16 +174,6 @@ def _illegal(spec: Spec, actions: np.ndarray, mask: np.ndarray | None) -> np.nda
         choices, sizes = choices[:, :1], sizes[:1]
     masked = False if mask is None else (np.take_along_axis(mask, choices + np.cumsum(sizes) - sizes, 1) == 0).any(1)
     return np.asarray(outside.any(1) | masked)
-
-
-def used_columns() -> np.ndarray:
-    used = np.zeros((len(FUNCTIONS), len(Action)), bool)
-    used[:, Action.FUNCTION] = True
-    for index, function in enumerate(FUNCTIONS):
-        for argument in function.arguments:
-            column = POINT_ARGUMENTS[argument] if argument in POINT_ARGUMENTS else Action[argument.upper()]
-            used[index, column : column + 1 + (argument in POINT_ARGUMENTS)] = True
-    return used
 
 
 def _checksum(path: Path) -> int:

@@ -12,14 +12,13 @@ from envs.sc2.install import STANDIN_NAME
 from envs.sc2.interface import (
     FUNCTIONS,
     MINIMAP_LAYERS,
-    POINT_ARGUMENTS,
     SCREEN_LAYERS,
     UNIT_TYPES,
     Action,
-    Alliance,
     Interface,
     Observation,
     Unit,
+    columns_of,
 )
 
 _FUNCTION_IDS = [function.id for function in FUNCTIONS]
@@ -88,11 +87,7 @@ class Client:
         # What does nothing in the simulator does nothing here, or a policy's idle habit could lift its base.
         if not function.modelled or not self._available[action[Action.FUNCTION]]:
             return None
-        arguments = [
-            action[POINT_ARGUMENTS[name] :][:2] if name in POINT_ARGUMENTS else [action[Action[name.upper()]]]
-            for name in function.arguments
-        ]
-        call = actions.FunctionCall(function.id, arguments)
+        call = actions.FunctionCall(function.id, [action[columns_of(name)] for name in function.arguments])
         return self._features.transform_action(self._response.observation, call, skip_available=True)
 
     def _observe(self) -> Observation:
@@ -108,13 +103,11 @@ def translate_observation(seen: Any, elapsed: int, map_name: str, interface: Int
     panel = np.concatenate([np.asarray(seen["single_select"]), np.asarray(seen["multi_select"])])  # [units, 7]
     minimap = np.asarray(seen["feature_minimap"])
     units = np.asarray(seen["feature_units"]).reshape(-1, len(features.FeatureUnit))[:, _UNIT_COLUMNS]
-    if len(units) > spaces.MAPS[map_name].padding:  # the game lists units in no order, and one's own must not be cut
-        units = units[np.argsort(units[:, Unit.ALLIANCE] != Alliance.OWN, kind="stable")]
     parts = {
         "player": seen["player"],
         "available": np.isin(_FUNCTION_IDS, seen["available_actions"]),
         "time_left": [max(0, spaces.MAPS[map_name].episode_loops - elapsed)],
-        "units": units,
+        "units": spaces.fit_units(units, spaces.MAPS[map_name].padding),
         "selection": (panel[:, :1] == np.array(UNIT_TYPES)).sum(axis=0),
         "selection_panel": panel,
         "control_groups": seen["control_groups"],

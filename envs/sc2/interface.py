@@ -51,6 +51,11 @@ def find_map(name: str) -> str:
     raise UserError(f"Unknown map {name!r}." + (suggest(name, MAP_NAMES) or f" The maps are {', '.join(MAP_NAMES)}."))
 
 
+def require_macros(map_name: str) -> None:
+    if map_name not in MACRO_MAPS:
+        raise UserError(f"{map_name} has no macro actions; {' and '.join(MACRO_MAPS)} do.")
+
+
 class UnitType(IntEnum):
     """The game's ids of every unit type that the maps can show."""
 
@@ -166,6 +171,13 @@ ARGUMENT_SIZES = {
     "select_worker": 4,
     "build_queue_id": 10,
 }
+# Where each argument starts in an action.
+ARGUMENT_COLUMNS: dict[str, int] = {**POINT_ARGUMENTS, **{name: Action[name.upper()] for name in ARGUMENT_SIZES}}
+
+
+def columns_of(argument: str) -> slice:
+    """The columns of an action that an argument fills."""
+    return slice(ARGUMENT_COLUMNS[argument], ARGUMENT_COLUMNS[argument] + (2 if argument in POINT_ARGUMENTS else 1))
 
 
 class Function(NamedTuple):
@@ -223,6 +235,17 @@ FUNCTIONS = (
     Function(549, "Effect_Spray_minimap", _MINIMAP, modelled=False),
 )
 FUNCTION_INDEX = {function.name: index for index, function in enumerate(FUNCTIONS)}
+
+
+def used_columns() -> np.ndarray:
+    """bool [len(FUNCTIONS), len(Action)]: the columns that each function reads, its own among them."""
+    used = np.zeros((len(FUNCTIONS), len(Action)), bool)
+    used[:, Action.FUNCTION] = True
+    for row, function in zip(used, FUNCTIONS, strict=True):
+        for argument in function.arguments:
+            row[columns_of(argument)] = True
+    return used
+
 
 SCREEN_LAYERS = (
     "height_map", "visibility_map", "creep", "power", "player_id", "player_relative", "unit_type", "selected",

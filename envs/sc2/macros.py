@@ -7,25 +7,19 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from envs.errors import UserError
 from envs.sc2.adapter import Adapter, require_units
 from envs.sc2.commands import read_games
-from envs.sc2.interface import MACRO_MAPS, Observation
+from envs.sc2.interface import Observation, require_macros
 from envs.sc2.macros_base import SITES
 from envs.sc2.macros_rules import FEATURE_SCALES, LARGEST_FEATURE, Macro, Phase, carry_out, describe
 
-__all__ = ["FEATURE_SCALES", "Macro", "Macros", "require_macros", "summarize"]
+__all__ = ["FEATURE_SCALES", "Macro", "Macros", "summarize"]
 
 # Called before each ordinary step with the observation, the actions that answer it, and the episodes' scores so far.
 StepHook = Callable[[Observation, np.ndarray, np.ndarray], None]
 
 # What `info` says of a game's ending, and what it says of the other games.
 _ENDING_INFO: dict[str, Any] = {"dropped": False, "final_obs": None, "_final_obs": False}
-
-
-def require_macros(map_name: str) -> None:
-    if map_name not in MACRO_MAPS:
-        raise UserError(f"{map_name} has no macro actions; {' and '.join(MACRO_MAPS)} do.")
 
 
 def summarize(observation: Observation, map_name: str, screen_size: int) -> Observation:

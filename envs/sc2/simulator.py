@@ -14,9 +14,9 @@ from envs.sc2 import spaces
 from envs.sc2.engine import drawing
 from envs.sc2.engine.actions import act
 from envs.sc2.engine.loop import rules_for
-from envs.sc2.engine.observation import observe
+from envs.sc2.engine.observation import list_units, observe
 from envs.sc2.engine.state import GAME, UNIT
-from envs.sc2.interface import FUNCTIONS, Action, Interface, Observation, find_map
+from envs.sc2.interface import FUNCTIONS, Action, Interface, Observation, Unit, find_map
 
 # The arguments of `observe`, each with a stand-in for when it is not asked for.
 _PANELS: dict[str, Any] = {"player": None, "available": None, "time_left": None} | {
@@ -148,6 +148,8 @@ class Simulator(VectorEnv):
         observation = {key: np.zeros(shape, dtype) for key, shape, dtype in self._arrays}
         panels = [observation.get(key, unasked) for key, unasked in _PANELS.items()]
         observe(games, units, interface.screen_size, *panels)
+        if "units" in observation and observation["units"].shape[1] < units.shape[1]:
+            self._refit_full_lists(observation["units"])
         if "screen" in observation:
             drawing.draw(games, units, self._screen_layers, False, observation["screen"])
         if "minimap" in observation:
@@ -161,6 +163,13 @@ class Simulator(VectorEnv):
                 drawing.draw(games, units, _layer_codes(spaces.OVERVIEW_LAYERS), True, layers)
                 observation["overview"] = spaces.overview(*layers.swapaxes(0, 1))
         return observation
+
+    def _refit_full_lists(self, lists: np.ndarray) -> None:
+        """The engine stops at a list's last row. Where it got that far, chooses again among all that is on screen."""
+        for index in lists[:, -1, Unit.UNIT_TYPE].nonzero()[0]:
+            rows = np.zeros((self.units.shape[1], len(Unit)), np.int16)
+            count = list_units(self.games[index], self.units[index], self.interface.screen_size, rows)
+            lists[index] = spaces.fit_units(rows[:count], lists.shape[1])
 
     def _final_info(self, ended: np.ndarray) -> dict[str, Any]:
         observation, final = self.observe(), np.full(self.num_envs, None, object)

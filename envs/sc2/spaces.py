@@ -137,6 +137,15 @@ def action_space(interface: Interface) -> spaces.MultiDiscrete:
     return spaces.MultiDiscrete(interface.action_sizes)
 
 
+def fit_units(rows: np.ndarray, padding: int) -> np.ndarray:
+    """Cuts a unit list [units, len(Unit)] down to `padding` rows, in the same order. The player's last ones go first.
+
+    A list overflows only with a large army, of which a few matter less than any enemy or resource.
+    """
+    ranked = np.argsort(rows[:, Unit.ALLIANCE] == Alliance.OWN, kind="stable")
+    return rows[np.sort(ranked[:padding])]
+
+
 OVERVIEW_LAYERS = ("visibility_map", "camera", "player_relative")
 
 

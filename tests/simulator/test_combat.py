@@ -128,7 +128,16 @@ def test_there_is_room_for_a_wave_cleared_every_30_loops(scene, map_name, most):
         game.state["casualties"] = True
         game.advance(30)
     assert len(game.all(data.MARINE)) >= most
-    assert game.observe()["units"][0, Unit.UNIT_TYPE] != UnitType.MARINE  # a full list keeps the enemies
+
+
+def test_a_full_list_keeps_the_enemies_wherever_they_come(scene):
+    game = scene("DefeatRoaches")
+    roach, marine = game.all(data.ROACH)[0].copy(), game.all(data.MARINE)[0].copy()
+    game.slots[:100], game.slots[100:104], game.state["slots"] = marine, roach, 104
+    game.slots["health"][:100] = np.arange(1, 101)
+    units = game.observe()["units"]
+    assert units[:, Unit.UNIT_TYPE].tolist() == [UnitType.MARINE] * 76 + [UnitType.ROACH] * 4
+    assert units[:76, Unit.HEALTH].tolist() == list(range(1, 77))
 
 
 def test_the_last_zergling_brings_25_more_away_from_the_marines(scene):

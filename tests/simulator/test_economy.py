@@ -123,6 +123,15 @@ def test_a_worker_gives_up_on_a_place_that_is_walled_off(scene):
     assert (scv["x"], scv["y"]) == pytest.approx((34.5, 27.5), abs=0.25)
 
 
+def test_a_second_order_to_a_walled_off_place_does_not_go_through_the_wall(scene):
+    game, (scv,) = scene(GAS, scv=[(34.5, 27.5)])
+    game.state["blocked"][:] |= 1 << 35
+    for _ in range(2):
+        game.order("Move", [scv], (37, 27.5), queued=True)
+    game.advance(100)
+    assert scv["x"] < 35 and not scv["order_count"]
+
+
 def test_training_queues_waits_for_supply_and_follows_the_rally_point(scene):
     game = scene(GAS)
     game.state["minerals"], centers = 300, game.all(data.COMMAND_CENTER)
@@ -138,6 +147,45 @@ def test_training_queues_waits_for_supply_and_follows_the_rally_point(scene):
     game.click("build_queue", build_queue_id=1)
     game.click("Cancel_Last_quick")
     assert game.state["minerals"] == before + 100 and "Train_SCV_quick" not in game.available()
+
+
+def build_barracks(game, site):
+    game.state["minerals"] = 5000
+    for order, point in (("Build_SupplyDepot", (36, 32)), ("Build_SupplyDepot", (39, 32)), ("Build_Barracks", site)):
+        assert game.order(order, game.all(data.SCV), point) == data.SUCCESS
+        game.advance(1300)
+    return game.all(data.BARRACKS)
+
+
+def least_gap(units):
+    points = np.array([(unit["x"], unit["y"]) for unit in units])
+    return np.linalg.norm(points[:, None] - points, axis=-1)[np.triu_indices(len(points), 1)].min()
+
+
+@pytest.mark.parametrize("site", [(43.5, 20.5), (21.5, 20.5), (38.5, 27.5)])
+def test_marines_come_out_on_open_ground_and_spread(scene, site):
+    """The first two Barracks touch the playable area's edge, and leave a strip of 0.002 below them."""
+    game = scene("BuildMarines")
+    barracks = build_barracks(game, site)
+    for _ in range(16):
+        game.order("Train_Marine", barracks)
+        game.advance(500)
+    marines = game.all(data.MARINE)
+    assert len(marines) == 16 and least_gap(marines) >= 0.74
+    for marine in marines:
+        x, y = max(marine["x"], 20.01), max(marine["y"], 19.01)  # the strips lead nowhere
+        assert max(abs(x - site[0]), abs(y - site[1])) >= 1.5
+
+
+def test_workers_that_stop_inside_each_other_part(scene):
+    game, scvs = scene(GAS, scv=[(27, 27), (27, 30)])
+    game.order("Harvest_Gather", scvs, game.all(data.MINERAL_FIELD)[0])
+    game.advance(1)
+    for scv in scvs:
+        scv["x"], scv["y"] = 35, 27
+    game.order("Stop", scvs)
+    game.advance(8)
+    assert least_gap(scvs) >= 0.74
 
 
 def test_the_largest_army_fits(scene):

@@ -182,5 +182,5 @@ def test_an_observation_recorded_from_the_real_game_fits_the_space():
     space = spaces.observation_space("FindAndDefeatZerglings", interface)
     observation = translate_observation(seen, 8, "FindAndDefeatZerglings", interface, space)
     assert space.contains(observation)
-    own = sum(unit.alliance == 1 for unit in response.observation.raw_data.units)
-    assert (observation["units"][:, Unit.ALLIANCE] == 1).sum() == min(own, 28) > 0
+    others = sum(unit.alliance != 1 for unit in response.observation.raw_data.units)
+    assert np.isin(observation["units"][:, Unit.ALLIANCE], (3, 4)).sum() == min(others, 28) > 0

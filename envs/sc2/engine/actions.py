@@ -7,17 +7,9 @@ from envs.sc2.engine.camera import from_minimap, from_screen, move_camera
 from envs.sc2.engine.commands import BUILD_REFINERY, GATHER, available_functions, cancel_production, command
 from envs.sc2.engine.compiler import kernel
 from envs.sc2.engine.state import take_stock
-from envs.sc2.interface import FUNCTION_INDEX, FUNCTIONS, POINT_ARGUMENTS, Action
+from envs.sc2.interface import FUNCTION_INDEX, Action, used_columns
 
-
-def _columns(arguments: tuple[str, ...]) -> int:
-    """The columns of an action that these arguments fill, as bits."""
-    return sum(
-        3 << POINT_ARGUMENTS[name] if name in POINT_ARGUMENTS else 1 << Action[name.upper()] for name in arguments
-    )
-
-
-COLUMNS = np.array([_columns(function.arguments) for function in FUNCTIONS])
+COLUMNS = used_columns() @ (1 << np.arange(len(Action)))  # by function, as bits
 (
     FUNCTION, SCREEN_X, SCREEN_Y, MINIMAP_X, MINIMAP_Y, SCREEN2_X, SCREEN2_Y, QUEUED, CONTROL_GROUP_ACT,
     CONTROL_GROUP_ID, SELECT_POINT_ACT, SELECT_ADD, SELECT_UNIT_ACT, SELECT_UNIT_ID, SELECT_WORKER, BUILD_QUEUE_ID,

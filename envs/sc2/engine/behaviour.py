@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from envs.sc2.engine import data
 from envs.sc2.engine.combat import engage, pick_target, strike
 from envs.sc2.engine.compiler import compiled
@@ -59,9 +61,26 @@ def _turn_back(game: Game, unit: Unit) -> None:
 
 
 @compiled
-def run_orders(game: Game, units: Units) -> None:
-    """Lets every unit act. In a fight the order of turns is random, as it is in the game."""
-    count, hostile = game.actor_count, game.actor_count > game.own_count
+def find_busy(game: Game, units: Units, room: np.ndarray) -> int:
+    """Writes the slots of the actors that are not at rest to `room`, and returns how many they are.
+
+    With no enemy on the map, only the player's next action can rouse the others, so a standing army needs no turns.
+    A map whose `update` gives an order sets `game.stale`, which has this list made again.
+    """
+    count, hostile = 0, game.actor_count > game.own_count
+    for index in range(game.actor_count):
+        unit = units[game.actors[index]]
+        occupied = unit.order_count | unit.queue_length | unit.target_tag | unit.windup | unit.backswing
+        settling = unit.anchored | unit.moving | unit.firm | (unit.speed > 0) | (unit.cooldown > 0)
+        room[count] = game.actors[index]
+        count += hostile | (occupied != 0) | settling
+    return count
+
+
+@compiled
+def run_orders(game: Game, units: Units, busy: np.ndarray) -> None:
+    """Lets every busy unit act. In a fight the order of turns is random, as it is in the game."""
+    count, hostile = len(busy), game.actor_count > game.own_count
     index, direction = 0, 1
     left, right, bottom, top = math.inf, -math.inf, math.inf, -math.inf  # around the own units
     if hostile:
@@ -73,7 +92,7 @@ def run_orders(game: Game, units: Units) -> None:
     for _ in range(count):
         index += direction
         index = 0 if index >= count else count - 1 if index < 0 else index
-        slot = game.actors[index]
+        slot = busy[index]
         unit = units[slot]
         if unit.kind > data.ROACH or unit.health <= 0:
             continue

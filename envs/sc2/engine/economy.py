@@ -1,5 +1,7 @@
 """One loop of a base: workers, construction and production."""
 
+import numpy as np
+
 from envs.sc2.engine import data
 from envs.sc2.engine.compiler import compiled
 from envs.sc2.engine.harvest import deliver, gather
@@ -85,9 +87,9 @@ def _train(game: Game, units: Units, building: Unit) -> None:
 
 
 @compiled
-def run_economy(game: Game, units: Units) -> None:
-    for index in range(game.own_count):
-        unit = units[game.actors[index]]
+def run_economy(game: Game, units: Units, busy: np.ndarray) -> None:
+    for slot in busy:
+        unit = units[slot]
         kind = current_order(unit)
         if unit.health <= 0:
             continue

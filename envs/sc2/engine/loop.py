@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from envs.sc2.engine import data
-from envs.sc2.engine.behaviour import run_orders
+from envs.sc2.engine.behaviour import find_busy, run_orders
 from envs.sc2.engine.combat import bury, fly_missiles
 from envs.sc2.engine.compiler import kernel
 from envs.sc2.engine.economy import run_economy
@@ -48,33 +48,40 @@ def _restart(games: np.ndarray, all_units: np.ndarray) -> None:
             update_sight(game, units, True)
 
 
-def _advance(games: np.ndarray, all_units: np.ndarray, loops: int, rewards: np.ndarray, over: np.ndarray) -> int:
+def _advance(
+    games: np.ndarray, all_units: np.ndarray, loops: int, rewards: np.ndarray, over: np.ndarray, room: np.ndarray
+) -> int:
     """Runs each game for `loops` or to its end. Writes PySC2's reward and whether it is over; returns how many are."""
     ended = 0
     for index in range(len(games)):
         game, units = games[index], all_units[index]
         score, first_step = game.score, game.loop == 0
+        busy = room[: find_busy(game, units, room)]
         for _ in range(loops):
             if game.over:
                 break
             game.loop += 1
             game.marines_lost = game.enemies_killed = game.marines_trained = 0
-            run_orders(game, units)
+            run_orders(game, units, busy)
             if ECONOMY:
-                run_economy(game, units)
-                route_units(game, units)
-            move_units(game, units)
+                run_economy(game, units, busy)
+                route_units(game, units, busy)
+            move_units(game, units, busy)
             if game.actor_count > 1:
                 separate_units(game, units)
             if game.missile_count > 0:
                 fly_missiles(game, units)
             if game.casualties:
                 bury(game, units)
+            changed = game.stale
             if game.stale:
                 take_stock(game, units)
             rules.update(game, units)
+            changed |= game.stale
             if game.stale:
                 take_stock(game, units)
+            if changed:
+                busy = room[: find_busy(game, units, room)]
             if FOG:
                 update_sight(game, units, game.marines_lost > 0)
             game.over |= game.loop >= game.episode_loops
@@ -106,4 +113,9 @@ def rules_for(map_name: str) -> Rules:
         function.__qualname__ = f"{template.__name__}_{map_name}"
         return kernel(function)
 
-    return Rules(bind(_restart), bind(_advance), getattr(module, "CARDS", data.FULL_CARDS))
+    run = bind(_advance)
+
+    def advance(games: np.ndarray, units: np.ndarray, loops: int, rewards: np.ndarray, over: np.ndarray) -> int:
+        return run(games, units, loops, rewards, over, np.empty(facts.capacity, np.uint16))  # it cannot allocate
+
+    return Rules(bind(_restart), advance, getattr(module, "CARDS", data.FULL_CARDS))

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from envs.sc2.engine import data
 from envs.sc2.engine.compiler import compiled
 from envs.sc2.engine.state import Game, Unit, Units, clamp, uniform
@@ -33,7 +35,8 @@ def approach(unit: Unit, x: float, y: float, kind: int, gap: float) -> bool:
 
 @compiled
 def is_blocked(game: Game, x: float, y: float) -> bool:
-    return (game.blocked[int(y)] >> int(x)) & 1 != 0
+    """The playable area begins a hair short of a cell's edge. That sliver counts as part of the cell beside it."""
+    return (game.blocked[int(max(y, game.bottom + 0.5))] >> int(max(x, game.left + 0.5))) & 1 != 0
 
 
 @compiled
@@ -45,9 +48,9 @@ def shift(game: Game, unit: Unit, x: float, y: float) -> None:
 
 
 @compiled
-def move_units(game: Game, units: Units) -> None:
-    for index in range(game.actor_count):
-        unit = units[game.actors[index]]
+def move_units(game: Game, units: Units, busy: np.ndarray) -> None:
+    for slot in busy:
+        unit = units[slot]
         if not unit.moving:
             unit.speed = 0.0
             continue
@@ -118,24 +121,31 @@ def _collide(game: Game, unit: Unit, other: Unit) -> None:
 
 @compiled
 def separate_units(game: Game, units: Units) -> None:
-    """Pushes overlapping units apart. Nothing can overlap unless some unit has moved since the last check.
+    """Pushes overlapping units apart. Two can overlap only if one of them has been stirred since the last check.
 
     Units are sorted by x, so that only near pairs are compared. The order is kept from loop to loop, which makes
     sorting it again nearly free.
     """
-    bodies, count, stirred = game.bodies, game.actor_count, False
+    bodies, count = game.bodies, game.actor_count
+    left, right = math.inf, -math.inf  # around the stirred units
     for index in range(count):
         slot = bodies[index].slot
         unit = units[slot]
         x, y = (unit.x, unit.y) if unit.solid else (FAR_AWAY + 2.0 * slot, 0.0)
-        stirred |= unit.stirred & unit.solid
+        if unit.stirred & unit.solid:
+            left, right = min(left, x), max(right, x)
         unit.stirred = False
         while index > 0 and bodies[index - 1].x > x:
             bodies[index] = bodies[index - 1]
             index -= 1
         bodies[index].x, bodies[index].y, bodies[index].slot = x, y, slot
-    for index in range(count if stirred else 0):
+    left, right = left - game.widest, right + TOLERATED_OVERLAP  # bodies round x to 32 bits
+    for index in range(count):
         body = bodies[index]
+        if body.x > right:
+            break
+        if body.x < left:
+            continue
         for other_index in range(index + 1, count):
             other = bodies[other_index]
             x, y = other.x - body.x, other.y - body.y
@@ -143,3 +153,5 @@ def separate_units(game: Game, units: Units) -> None:
                 break
             if x * x + y * y < (game.widest - TOLERATED_OVERLAP) ** 2:
                 _collide(game, units[body.slot], units[other.slot])
+                if units[other.slot].stirred:
+                    right = max(right, other.x)

@@ -56,8 +56,9 @@ def refresh(games: np.ndarray, all_units: np.ndarray) -> None:
                 unit.facing, unit.turned = angle + math.tau * (angle < 0), False
 
 
-@compiled
-def _list_units(game: Game, units: Units, size: int, rows: np.ndarray) -> None:
+@kernel
+def list_units(game: Game, units: Units, size: int, rows: np.ndarray) -> int:
+    """Fills rows of zeros with the units on the screen, as far as they go. Returns how many it filled."""
     count = 0
     for slot in range(game.slots):
         unit = units[slot]
@@ -90,6 +91,7 @@ def _list_units(game: Game, units: Units, size: int, rows: np.ndarray) -> None:
         else:
             function = data.ORDER_RAW_FUNCTION[kind]
         row[Column.ORDER_LENGTH.value], row[Column.ORDER_ID_0.value] = length, function
+    return count
 
 
 @compiled
@@ -152,6 +154,6 @@ def observe(
             if units[slot].selected:
                 selection[index, units[slot].kind - 1] += 1
         if len(unit_list):
-            _list_units(game, units, size, unit_list[index])
+            list_units(game, units, size, unit_list[index])
         if len(selection_panel):
             _fill_panel(game, units, selection_panel[index])

@@ -29,6 +29,7 @@ def drop_orders(game: Game, unit: Unit, start: int, stop: int) -> None:
     unit.order_count -= stop - start
     if start == 0:
         unit.work = unit.rest = unit.stuck = unit.backswing = 0
+        unit.stirred |= not unit.solid  # a worker may have stopped inside another unit
         unit.closest, unit.anchored, unit.hidden, unit.solid = math.inf, False, False, True
 
 

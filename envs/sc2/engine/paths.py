@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from envs.sc2.engine.compiler import compiled
 from envs.sc2.engine.movement import ARRIVED, is_blocked, offset_to_goal
 from envs.sc2.engine.orders import finish_order
@@ -138,10 +140,10 @@ def _plan(game: Game, unit: Unit) -> bool:
 
 
 @compiled
-def route_units(game: Game, units: Units) -> None:
+def route_units(game: Game, units: Units, busy: np.ndarray) -> None:
     """Plans again for each walker whose goal or surroundings changed, that met its waypoint or was pushed off line."""
-    for index in range(game.own_count):
-        unit = units[game.actors[index]]
+    for slot in busy:
+        unit = units[slot]
         if not unit.moving:
             unit.planned_layout = -1
             continue
@@ -151,5 +153,5 @@ def route_units(game: Game, units: Units) -> None:
             or (unit.detouring and distance(unit, unit.way_x, unit.way_y) < 0.2)
             or (unit.pushed and is_blocked(game, unit.x + unit.heading_x * 0.2, unit.y + unit.heading_y * 0.2))
         ) and not _plan(game, unit):
-            unit.moving = False
+            unit.moving, unit.planned_layout = False, -1
             finish_order(game, unit)

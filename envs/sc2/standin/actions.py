@@ -5,7 +5,7 @@ from s2clientprotocol import common_pb2, spatial_pb2, ui_pb2
 from s2clientprotocol import sc2api_pb2 as api
 
 from envs.sc2.engine.single import ABILITIES
-from envs.sc2.interface import FUNCTION_INDEX, POINT_ARGUMENTS, Action
+from envs.sc2.interface import FUNCTION_INDEX, Action, columns_of
 
 _STEMS = {ability: name.rpartition("_")[0] for name, abilities in ABILITIES.items() for ability in abilities}
 
@@ -68,8 +68,5 @@ def _row(function: str | int | None, **arguments: int | common_pb2.PointI) -> np
     row = np.zeros(len(Action), np.int64)
     row[Action.FUNCTION] = FUNCTION_INDEX[function] if isinstance(function, str) else function
     for name, value in arguments.items():
-        if isinstance(value, common_pb2.PointI):
-            row[POINT_ARGUMENTS[name] :][:2] = value.x, value.y
-        else:
-            row[Action[name.upper()]] = value
+        row[columns_of(name)] = (value.x, value.y) if isinstance(value, common_pb2.PointI) else value
     return row
