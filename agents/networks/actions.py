@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import tensorflow as tf
 
-from agents.distributions import Choice
+from agents.distributions import IMPOSSIBLE, Choice
 from agents.lazy import Tensor
 from envs.sc2.interface import ARGUMENT_SIZES, FUNCTIONS, POINT_ARGUMENTS, Action
 
@@ -80,6 +80,17 @@ class MinigameDistribution:
         function = actions[:, Action.FUNCTION]
         log_probs, entropies = self._assess_arguments(function, self._heads(function), _read(function, actions))
         return self.function.log_prob(function) + log_probs, {"function": self.function.entropy(), **entropies}
+
+    def neglect(self, actions: Tensor) -> Tensor:
+        """[N]: the mean of -log p over the functions on offer, and over the options of the one that was taken.
+
+        Unlike the entropy's, its gradient does not vanish with an action's probability, so it revives a dead one.
+        """
+        total = 0.0
+        for choice in (self.function, self._heads(actions[:, Action.FUNCTION])["option"]):
+            offered = tf.cast(choice.log_probs > IMPOSSIBLE / 2, tf.float32)
+            total -= tf.reduce_sum(offered * choice.log_probs, -1) / tf.reduce_sum(offered, -1)
+        return total
 
     def summary(self) -> Tensor:
         return self.function.probs

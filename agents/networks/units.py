@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -13,18 +14,35 @@ from agents.networks.actions import INDICES, NOISE_WIDTH, OPTIONS, Arguments, Mi
 from agents.networks.clicks import OFFSETS, PointerClick, StripeClick
 from agents.networks.features import panel_features, player_features, unit_features
 from agents.networks.network import Network, Table, Tensors, chain, floats
-from envs.sc2.interface import FUNCTIONS, OVERVIEW_SIZE, UNIT_PARTS, Action, Alliance, Overview, Unit
+from envs.sc2.interface import FUNCTIONS, OVERVIEW_SIZE, UNIT_PARTS, Action, Alliance, Overview, Unit, UnitType
 from envs.spec import Observation, Spec
 
 GRID, CORNER_STRIPES = 8, 8
 _CELL_WIDTH = 16
 # Each padding is a graph of its own, so a batch is cut to one of a few.
 _PADDINGS = (24, 48, 96, 160)
+_PLACING = [entry.name.startswith("Build_") and "Refinery" not in entry.name for entry in FUNCTIONS]
 
 
 class Details(NamedTuple):
-    units: Tensor  # [N, U, width]
+    units: Tensor  # [width, U, N]
+    peers: Tensor | None  # as in `UnitFeatures`
     cells: Tensor | None  # [N, GRID * GRID, _CELL_WIDTH], where the camera moves
+
+
+class PerUnit(keras.Layer):
+    """A dense ReLU layer from [K, U, N] to [width, U, N]. It has no bias, so padding stays zero."""
+
+    def __init__(self, width: int, initializer: Callable[..., np.ndarray]) -> None:
+        super().__init__()
+        self._width, self._initializer = width, initializer
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        self.kernel = self.add_weight(shape=(shape[0], self._width), initializer=self._initializer, name="kernel")
+
+    def call(self, features: Tensor) -> Tensor:
+        flat = tf.matmul(self.kernel, tf.reshape(features, (features.shape[0], -1)), transpose_a=True)
+        return tf.nn.relu(tf.reshape(flat, (self._width, features.shape[1], -1)))
 
 
 class Units(Network):
@@ -37,7 +55,7 @@ class Units(Network):
             spec.action.sizes[axis] for axis in (Action.SCREEN_X, Action.MINIMAP_X)
         )
         self._unit_layers = [
-            self.dense(f"unit_{index}", width, "relu", use_bias=False) for index in range(config.depth)
+            self.add(f"unit_{index}", PerUnit(width, self.orthogonal(2**0.5))) for index in range(config.depth)
         ]
         self._core = self.dense("core", hidden, gain=1.0)
         self._cell_layer = self.dense("overview_cell", _CELL_WIDTH, "relu")
@@ -69,17 +87,17 @@ class Units(Network):
         return super().blank_observation() | {"overview": overview}
 
     def encode(self, observation: Tensors) -> tuple[Tensor, Details]:
-        features, scene = unit_features(observation["units"], self._screen_size, self.config.relations)
-        units = chain(self._unit_layers, tf.reshape(features, (-1, features.shape[-1])))
-        units = tf.reshape(units, (-1, tf.shape(features)[1], units.shape[-1]))
-        count = tf.reduce_sum(floats(observation["units"][..., Unit.UNIT_TYPE] > 0), 1, keepdims=True)
-        pooled = [tf.reduce_sum(units, 1) / tf.maximum(count, 1.0), _largest(units)]
-        inputs = [*pooled, scene, player_features(observation), panel_features(observation)]
+        columns = floats(tf.transpose(observation["units"]))
+        features = unit_features(columns, self._screen_size, self.config.relations)
+        units = chain(self._unit_layers, features.units)
+        count = tf.reduce_sum(floats(columns[Unit.UNIT_TYPE] > 0), 0)
+        pooled = tf.concat([tf.reduce_sum(units, 1) / tf.maximum(count, 1.0), _largest(units), features.scene], 0)
+        inputs = [tf.transpose(pooled), player_features(observation), panel_features(observation)]
         state, cells = self._core(tf.concat(inputs, -1)), None
         if "overview" in observation:
             cells, surroundings = self._encode_overview(observation["overview"])
             state += surroundings
-        return tf.nn.relu(state), Details(units, cells)
+        return tf.nn.relu(state), Details(units, features.peers, cells)
 
     def value(self, state: Tensor) -> Tensor:
         return chain(self._value_layers, state)[:, 0]
@@ -87,7 +105,8 @@ class Units(Network):
     def policy(self, state: Tensor, details: Details, observation: Tensors) -> Distribution:
         units = tf.cast(observation["units"], tf.int32)
         pixels = tf.clip_by_value(units[..., Unit.X : Unit.Y + 1], 0, self._screen_size - 1)
-        present, own = units[..., Unit.UNIT_TYPE] > 0, units[..., Unit.ALLIANCE] == int(Alliance.OWN)
+        kind, own = units[..., Unit.UNIT_TYPE], units[..., Unit.ALLIANCE] == int(Alliance.OWN)
+        targets = (kind > 0) & (kind != int(UnitType.MARINE)) & (kind != int(UnitType.SCV))
 
         def arguments(function: Tensor) -> Arguments:
             context = tf.nn.relu(self._context(state) + tf.one_hot(function, len(FUNCTIONS)) @ self._functions.array)
@@ -104,10 +123,13 @@ class Units(Network):
                 )
 
             size = tf.where(on_minimap, self._minimap_size, self._screen_size)
-            pointers = tf.reduce_sum(details.units * query[:, None], -1)  # [N, U]
-            # A selection points only at our own units, as no other takes orders. Any pixel is still within reach.
+            pointers = tf.reduce_sum(details.units * _turned(query)[:, None], 0)
+            # At the start each type weighs the same, so that one Command Center is not lost among a dozen workers.
+            pointers = _turned(pointers if details.peers is None else pointers + 1 - details.peers)  # [N, U]
+            # A selection points at our own units, an order at anything but our walkers, and a building needs bare
+            # ground. Any pixel is still within reach.
             selecting = uses(function, "select_point_act", "select_add")[:, None]
-            clickable = tf.where(selecting, own, present) & ~on_minimap
+            clickable = tf.where(selecting, own, targets) & ~on_minimap & ~tf.gather(_PLACING, function)[:, None]
             point = PointerClick(pointers, pixels, clickable, cells, size, offsets)
             return Arguments(option, index, point, StripeClick(corner, self._screen_size))
 
@@ -132,6 +154,14 @@ class Units(Network):
         cells = tf.reshape(self._cell_layer(tf.reshape(inputs, (-1, inputs.shape[-1]))), (-1, GRID**2, _CELL_WIDTH))
         pooled = [tf.reduce_mean(cells, 1), _largest(cells), anchors[0], anchors[1] - anchors[0]]
         return cells, self._overview(tf.concat(pooled, -1))
+
+
+def _turned(matrix: Tensor) -> Tensor:
+    """The transpose, as a product with the identity. XLA would redo a plain one inside each loop that reads it."""
+    rows, columns = matrix.shape
+    if rows is None or (columns is not None and columns < rows):
+        return tf.matmul(np.eye(columns, dtype=np.float32), matrix, transpose_b=True)
+    return tf.matmul(matrix, np.eye(rows, dtype=np.float32), transpose_a=True)
 
 
 @tf.custom_gradient
