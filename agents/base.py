@@ -1,5 +1,6 @@
 """The base class of every agent: sampling, the optimiser step, saving, and the session log."""
 
+import copy
 import dataclasses
 import math
 import os
@@ -15,7 +16,7 @@ import numpy as np
 from agents.checkpoint import Checkpoint, grouped, read_checkpoint, under, write_checkpoint
 from agents.compiled import Compiled
 from agents.config import AgentConfig
-from agents.graphs import Metrics, assign, merge_time
+from agents.graphs import Metrics, assign, copy_weights, merge_time
 from agents.lazy import Tensor, import_tensorflow, tf
 from agents.optimizer import Optimizer
 from agents.returns import RewardScale
@@ -41,6 +42,7 @@ class Agent:
     name: ClassVar[str] = "agent"
     kinds: ClassVar[dict[str, type["Agent"]]] = {}
     acts_greedily: ClassVar[bool] = False  # in evaluation, unless told otherwise
+    refresh: Callable[[], object]  # of an `actor` alone
 
     def __init_subclass__(cls) -> None:
         cls.name = cls.__name__.lower()
@@ -103,6 +105,19 @@ class Agent:
         decision = self.decide(self.spec.from_env(observation), self._memory, None if greedy else self._random)
         self._memory = decision.memory
         return self.spec.to_env(decision.actions)[0]
+
+    def actor(self) -> Self:
+        """A copy that can `decide` while this agent learns. It keeps the weights of its latest `refresh()`."""
+        weights = {name: tf.Variable(weight, trainable=False) for name, weight in self.network.variables.items()}
+
+        def policy_step(*inputs: Any) -> Metrics:
+            with self.network.using(weights):
+                return self.policy_step(*inputs)
+
+        actor = copy.copy(self)
+        actor._decide = self.compile(policy_step)
+        actor.refresh = self.compile(lambda: copy_weights(self.network.variables, weights))
+        return actor
 
     def teacher_share(self) -> float | None:
         """The share of the games that a teacher should play now, or None if no advice is wanted."""

@@ -71,7 +71,6 @@ class _Graph:
         self._context, self._execute, self._tensor = context.context(), execute.execute, EagerTensor
 
     def __call__(self, leaves: list[np.ndarray]) -> dict[str, np.ndarray]:
-        device = self._context.device_name
-        inputs = [self._tensor(leaf, device) for leaf in leaves] + self._captured
+        inputs = [self._tensor(leaf, None) for leaf in leaves] + self._captured  # naming a device would run an op
         outputs = self._execute(self._name, len(self._outputs), inputs, None, self._context)
         return {name: output.numpy() for name, output in zip(self._outputs, outputs or (), strict=True)}

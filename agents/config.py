@@ -20,6 +20,7 @@ class AgentConfig(Settings):
     envs: int = setting(8, "Games played side by side, per task.", least=1, most=MOST_ENVS)
     steps: int = setting(16, "Steps of each game per rollout.", least=1, most=MOST_STEPS)
     threads: int = setting(1, "Threads that share the games, in a command without --workers.", least=1, most=256)
+    overlap: bool = setting(False, "Play the next rollout during each update, with weights one update old.")
     optimizer: str = setting("adam", "The optimiser.", choices=("rmsprop", "adam"))
     lr: float = setting(7e-4, "Learning rate.", above=0, most=10)
     lr_schedule: str = setting(

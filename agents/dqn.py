@@ -11,7 +11,7 @@ from agents import losses
 from agents.base import Agent
 from agents.checkpoint import grouped, under
 from agents.config import AgentConfig
-from agents.graphs import Metrics, assign, repeat
+from agents.graphs import Metrics, assign, copy_weights, repeat
 from agents.lazy import Tensor, tf
 from agents.replay import Replay
 from agents.rollout import Decision, Rollout
@@ -49,7 +49,7 @@ class DQN(Agent):
     def __init__(self, spec: Spec, **options: Any) -> None:
         super().__init__(spec, **options)
         self.replays: dict[int, Replay] = {}
-        self._copy_to_target = self.compile(self._copy_weights)
+        self._copy_to_target = self.compile(lambda: copy_weights(self.network.trainable, self.target))
 
     @classmethod
     def check(cls, spec: Spec) -> None:
@@ -77,7 +77,8 @@ class DQN(Agent):
         return Decision(actions)
 
     def loss(self, batch: dict[str, Any]) -> tuple[Tensor, Metrics]:
-        next_q_values = self.network.with_weights(self.target, batch["next_observations"]).logits
+        with self.network.using(self.target):
+            next_q_values = self.network(batch["next_observations"])[0].logits
         chooser = self.network(batch["next_observations"])[0].logits if self.config.double else next_q_values
         targets = losses.q_targets(
             batch["rewards"], batch["discounts"], next_q_values, tf.argmax(chooser, -1, tf.int32)
@@ -141,8 +142,3 @@ class DQN(Agent):
         weights = (odds.min() / odds) ** (0.4 + 0.6 * config.progress(self.env_steps))
         batch = replay.transitions(indices, config.n_step, config.discount) | {"weights": weights.astype(np.float32)}
         return indices, tf.nest.map_structure(lambda array: array.reshape(*shape, *array.shape[1:]), batch)
-
-    def _copy_weights(self) -> Metrics:
-        for name, weight in self.network.trainable.items():
-            self.target[name].assign(weight)
-        return {}

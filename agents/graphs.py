@@ -51,6 +51,12 @@ def repeat(step: Callable[[Tensor], Metrics], count: int, go_on: Callable[[Metri
     return {name: total if shapes[name] else total / tf.cast(steps, tf.float32) for name, total in totals.items()}
 
 
+def copy_weights(source: Mapping[str, Tensor], copies: Mapping[str, Tensor]) -> Metrics:
+    for name, weight in source.items():
+        copies[name].assign(weight)
+    return {}
+
+
 def assign(variables: Mapping[str, Tensor], arrays: Mapping[str, np.ndarray]) -> None:
     """Every variable must have its array, and every array its variable."""
     for name in sorted(variables.keys() | arrays.keys()):

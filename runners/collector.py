@@ -1,5 +1,6 @@
 """Plays a batch of games with an agent, and hands back rollouts."""
 
+import itertools
 import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
@@ -57,7 +58,10 @@ class Collector:
             "agent": agent.blank_memory(batch.count),
             "teacher": teacher.blank_memory(batch.count) if teacher else None,
         }
-        self._observations = batch.spec.blank_observation(agent.config.steps + 1, batch.count)
+        # With overlap, one buffer is learned from while the other fills.
+        self._buffers = itertools.cycle(
+            [batch.spec.blank_observation(agent.config.steps + 1, batch.count) for _ in range(1 + agent.config.overlap)]
+        )
         batch.reset(game_seed(agent.config.seed, agent.updates, self._stream))
         self._unscored = batch.stagger()  # running episodes that were shortened, or that a teacher has acted in
 
@@ -67,6 +71,7 @@ class Collector:
         teacher = None if share is None else self.teacher
         first_memory, started, env_seconds = memories["agent"], time.perf_counter(), 0.0
         decisions, advice, steps, episodes, final_values = [], [], [], [], {}
+        self._observations = next(self._buffers)
 
         for index in range(agent.config.steps):
             self._store(index)

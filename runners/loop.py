@@ -1,5 +1,6 @@
 """The one training loop: collect, update, yield a report. Display, logs and checkpoints consume the reports."""
 
+import contextlib
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ from envs.batch import Batch, Episode
 from envs.errors import UserError
 from envs.finite import NotFiniteError
 from runners.collector import Games, Source
+from runners.overlap import Overlap
 
 SCORE_WINDOW = 100
 
@@ -87,21 +89,21 @@ def train(
         for batch in batches:
             if not agent.spec.same_spaces(batch.spec):
                 raise UserError(f"The agent was made for {agent.spec}, but {batch.name} has {batch.spec}.")
-        source = Games(agent, batches, teachers)
+        actor = agent.actor() if agent.config.overlap else agent
+        source = Games(actor, batches, teachers)
+        source = source if actor is agent else Overlap(source, agent, actor)
     board = scoreboard or Scoreboard(source.names, agent.config.envs)
 
     while total_steps is None or agent.env_steps < total_steps:
         try:
             experience = source.collect()
-            started = time.perf_counter()
-            metrics = agent.learn(experience.rollouts)
+            with source.collecting_after(experience) if isinstance(source, Overlap) else contextlib.nullcontext():
+                started = time.perf_counter()
+                metrics = agent.learn(experience.rollouts)
+                learning = time.perf_counter() - started
         except NotFiniteError as error:
             raise NotFiniteError(f"{error} in the update after env step {agent.env_steps:,}.") from None
-        seconds = {
-            "env": experience.env_seconds,
-            "acting": experience.acting_seconds,
-            "learning": time.perf_counter() - started,
-        }
+        seconds = {"env": experience.env_seconds, "acting": experience.acting_seconds, "learning": learning}
         episodes = dict(zip(source.names, experience.episodes, strict=True))
         for name, finished in episodes.items():
             board.add(name, [episode.reward for episode in finished])

@@ -41,7 +41,8 @@ def needed_bytes(tasks: Sequence[Task], specs: Sequence[Spec], config: Any) -> d
     # Weights, gradients, two optimiser slots and the copies made while saving, at four bytes each.
     needs = {sizes: _TENSORFLOW, network: 32.0 * _parameters(tasks[0], specs[0], config)}
     for task, spec in zip(tasks, specs, strict=True):
-        needs[sizes] += transitions * (2 * spec.observation_bytes + 200) + config.envs * _GAME * bool(task.map)
+        needs[sizes] += transitions * ((2 + 2 * config.overlap) * spec.observation_bytes + 200)
+        needs[sizes] += config.envs * _GAME * bool(task.map)
         needs[sizes] += 4 * max(learned_at_once, config.envs) * _activations(task, spec, config)
         if hasattr(config, "replay_size"):
             replay = config.replay_size * (spec.observation_bytes / spec.frame_stack + 42)

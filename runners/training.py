@@ -21,6 +21,7 @@ from runners.demonstrations import Demonstrations
 from runners.display import Display
 from runners.evaluation import game_count, score
 from runners.loop import Report
+from runners.overlap import Overlap
 from runners.plan import Plan, flag_groups, make_plan
 from runners.run_folder import RunFolder, checkpoints_in, newest_checkpoint
 from runners.saved import warn_of_other_rules
@@ -77,10 +78,13 @@ def _start(plan: Plan, checkpoint: Checkpoint | None, cleanup: contextlib.ExitSt
         # The values are in the units of the old task's rewards, which mean nothing on another.
         same_tasks = plan.start.tasks({}) == plan.tasks if plan.start.task_settings().get("map") else False
         agent.set_weights(weights if same_tasks else grouped("network", under("network", weights)))
-    parts = [Games(agent, share, teachers, index * len(share)) for index, share in enumerate(batches)]
+    actor = agent.actor() if plays_here and plan.config.overlap else agent
+    parts = [Games(actor, share, teachers, index * len(share)) for index, share in enumerate(batches)]
     source: Source = parts[0] if parts else _other_source(plan, agent, cleanup)
     if len(parts) > 1:
         source = cleanup.enter_context(contextlib.closing(Threads(parts, shares)))
+    if actor is not agent:
+        source = cleanup.enter_context(contextlib.closing(Overlap(source, agent, actor)))
     references = checkpoint.header["references"] if checkpoint else _references(plan, teachers, source.backend)
 
     count = game_count(plan.tasks[0], plan.checking.eval_episodes, plan.config.network)

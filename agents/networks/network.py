@@ -68,11 +68,9 @@ class Network:
             state = tf.concat([state, remembered], -1)
         return self.policy(state, details, observation), self.value(state), memory
 
-    def with_weights(self, weights: Tensors, observation: Tensors) -> Any:
-        """The policy that other values of the trainable weights would give, such as a target network's."""
-        swaps = [(self._keras_weights[name], weight) for name, weight in weights.items()]
-        with keras.StatelessScope(state_mapping=swaps):
-            return self(observation)[0]
+    def using(self, weights: Tensors) -> contextlib.AbstractContextManager:
+        """Within this block and this thread, the network has other values of its weights, such as a target's."""
+        return keras.StatelessScope([(self._keras_weights[name], weight) for name, weight in weights.items()])
 
     def layer_outputs(self, observation: Observation) -> dict[str, np.ndarray]:
         """What each layer gives on a batch, found without a graph."""
