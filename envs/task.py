@@ -1,6 +1,7 @@
 """What is played, and how to make a batch of it."""
 
 import dataclasses
+import functools
 
 from envs.batch import Batch, spec_of
 from envs.errors import UserError
@@ -73,6 +74,11 @@ class Task(Settings):
         if self.map and self.actions == "full":
             interface = self.interface(parts)
             return Spec.of_minigame(observation_space(self.map, interface), interface.action_sizes)
+        return self._probed_spec
+
+    @functools.cached_property
+    def _probed_spec(self) -> Spec:
+        """Only an env can tell these spaces, and one may take seconds to start."""
         with dataclasses.replace(self, backend="sim").make(1) as batch:
             return spec_of(batch.envs)
 

@@ -55,6 +55,7 @@ def flag_groups(kind: type[Agent]) -> dict[str, list[Flag]]:
 class Plan:
     kind: type[Agent]
     settings: dict[str, Any]  # what config.json holds
+    tasks: list[Task]  # those of `settings`; a task remembers its spec
     place: Place
     output: Output
     folder: RunFolder | None  # None until a new run is given its number
@@ -65,7 +66,7 @@ class Plan:
 
     def __post_init__(self) -> None:
         settings = self.settings
-        self.tasks, self.config = tasks_of(settings), self.kind.Config.among(settings)
+        self.config = self.kind.Config.among(settings)
         self.limits, self.saving = Limits.among(settings), Saving.among(settings)
         self.teaching, self.checking = Teaching.among(settings), Checking.among(settings)
         self.scaling = Scaling(workers=settings.get("workers", 0), ray_address=self.ray_address)
@@ -122,7 +123,8 @@ def make_plan(kind: type[Agent], given: Mapping[str, Any]) -> Plan:
         found = folder or _newest_run(kind, place.root, given)
         if found and found.can_restore:
             settings = _restored_settings(kind, found, given)
-            return Plan(kind, settings, place, output, found, True, _kept_teachers(found, settings), None, address)
+            teachers = _kept_teachers(found, settings)
+            return Plan(kind, settings, tasks_of(settings), place, output, found, True, teachers, None, address)
         if not going_on.restore_or_init:
             where = f"{folder.weights} holds no checkpoint" if folder else f"{place.root} has no such {kind.name} run"
             raise UserError(f"There is nothing to restore: {where}.")
@@ -132,14 +134,13 @@ def make_plan(kind: type[Agent], given: Mapping[str, Any]) -> Plan:
 
     teachers = [Teacher.find(name, place.root) for name in given.get("teacher", ())]
     start = Saved.find(given["init_from"], place.root) if "init_from" in given else None
-    return Plan(
-        kind, _new_settings(kind, given, teachers, start), place, output, folder, False, teachers, start, address
-    )
+    settings, tasks = _new_settings(kind, given, teachers, start)
+    return Plan(kind, settings, tasks, place, output, folder, False, teachers, start, address)
 
 
 def _new_settings(
     kind: type[Agent], given: dict[str, Any], teachers: list[Teacher], start: Saved | None
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], list[Task]]:
     names_task = bool(given.keys() & {"map", "env"})
     recordings = [Recording(path) for path in given.get("demonstrations", ())]
     if kind.name == "student" and bool(teachers) == bool(recordings):
@@ -157,6 +158,7 @@ def _new_settings(
         tasks = start.tasks(given)
     else:
         tasks = tasks_of(overlay_task(presets.task_defaults(kind.name, given), given))
+    tasks = tasks_of(settings_of_tasks(tasks))  # as a restore will read them
     for task in tasks:
         if kind.name == "student" and teachers and not teachers_of(task, teachers):
             raise UserError(f"No --teacher plays {task.name}.")
@@ -168,7 +170,7 @@ def _new_settings(
     groups += [Teaching.among(settings)] if teachers else []
     groups += [Cloning.among(settings)] if recordings else []
     complete = {name: value for group in groups for name, value in dataclasses.asdict(group).items()}
-    return {"agent": kind.name, **settings_of_tasks(tasks), **complete, "workers": settings.get("workers", 0)}
+    return {"agent": kind.name, **settings_of_tasks(tasks), **complete, "workers": settings.get("workers", 0)}, tasks
 
 
 def _restored_settings(kind: type[Agent], folder: RunFolder, given: dict[str, Any]) -> dict[str, Any]:
