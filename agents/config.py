@@ -37,6 +37,11 @@ class AgentConfig(Settings):
     normalize_rewards: bool = setting(False, "Scale rewards by the running spread of returns. Scores stay raw.")
     seed: int = setting(0, "Seed of the weights, the games and the sampling.", least=0, most=2**63 - 1)
 
+    @property
+    def gradient_rows(self) -> float:
+        """Transitions in one gradient step."""
+        return getattr(self, "batch_size", self.envs * self.steps / getattr(self, "minibatches", 1))
+
     def progress(self, env_steps: int, share: float = 1.0) -> float:
         """How far `env_steps` is through the first `share` of the horizon: from 0 to 1, where it stays."""
         return min(1.0, env_steps / (share * self.horizon))

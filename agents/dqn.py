@@ -69,11 +69,15 @@ class DQN(Agent):
     def decide(
         self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None
     ) -> Decision:
+        if random is None:
+            return Decision(super().decide(observation, None, None).actions)
+        exploring = random.random(len(next(iter(observation.values())))) < self.schedule()["epsilon"]
+        explorers = np.count_nonzero(exploring)
+        if explorers == len(exploring):
+            return Decision(self.spec.uniform_actions(observation, random))
         actions = super().decide(observation, None, None).actions
-        if random is not None:
-            exploring = random.random(len(actions)) < self.schedule()["epsilon"]
-            if exploring.any():
-                actions[exploring] = self.spec.uniform_actions(observation, random)[exploring]
+        if explorers:
+            actions[exploring] = self.spec.uniform_actions(observation, random)[exploring]
         return Decision(actions)
 
     def loss(self, batch: dict[str, Any]) -> tuple[Tensor, Metrics]:

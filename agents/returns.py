@@ -28,7 +28,13 @@ def generalized_advantages(
 
 def explained_variance(values: np.ndarray, returns: np.ndarray) -> float:
     """1 for a perfect value function, 0 for a constant one, and below that for a worse one."""
-    return float(1 - np.var(returns - values) / (np.var(returns) + 1e-8))
+    return 1 - _variance(returns - values) / (_variance(returns) + 1e-8)
+
+
+def _variance(values: np.ndarray) -> float:
+    """`np.var` spends 20 microseconds on its options, which a small update notices."""
+    centred = values - values.sum() / values.size
+    return float((centred * centred).sum()) / values.size
 
 
 class RewardScale:

@@ -93,13 +93,13 @@ class Batch:
             over = info.get("game_over", ended)
             if "dropped" in info:
                 valid = valid & ~info["dropped"]
-            episodes = [
-                Episode(env, float(self._scores[env]), int(self._lengths[env]))
-                for env in np.flatnonzero(over & valid).tolist()
-            ]
+            scored = (over & valid).nonzero()[0]
+            episodes = list(
+                map(Episode, scored.tolist(), self._scores[scored].tolist(), self._lengths[scored].tolist())
+            )
             self._scores[over], self._lengths[over] = 0, 0
             truncated = truncated & ~terminated & valid
-            if truncated.any():
+            if np.count_nonzero(truncated):
                 final = self._final_observation(observation, truncated, info)
             if self._mode is AutoresetMode.NEXT_STEP:
                 self._resetting = ended

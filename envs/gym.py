@@ -28,6 +28,7 @@ SLOW_STEP_SECONDS = 100e-6
 SLOW_BATCH_SECONDS = 2e-3
 WAITING_STEP_SECONDS = 1e-3
 MAX_WAITING_WORKERS = 16
+FEW_ENVS = 3  # of which single CartPoles step faster than their NumPy batch
 PROBE_STEPS = 15
 PROBE_SECONDS = 0.2
 
@@ -42,7 +43,8 @@ def make_gym_envs(env_id: str, count: int, training: bool) -> VectorEnv:
 
         return make_atari(spec, count, training)
     try:
-        if spec.vector_entry_point and not spec.additional_wrappers:
+        few = count <= FEW_ENVS and str(spec.entry_point).startswith("gymnasium.envs.classic_control")
+        if spec.vector_entry_point and not spec.additional_wrappers and not few:
             envs = gymnasium.make_vec(spec, count, "vector_entry_point")
             mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
             envs.metadata = {**envs.metadata, "autoreset_mode": mode}

@@ -142,9 +142,9 @@ class Spec:
             actions = np.clip(centre + reach * actions, low, high)
             if np.dtype(action.dtype).kind != "f":
                 actions = np.rint(actions)
-        else:
+        elif any(action.low):
             actions = actions + low
-        return actions.astype(action.dtype).reshape((-1, *action.shape))
+        return actions.astype(self._action_dtype).reshape((-1, *action.shape))
 
     def from_env_actions(self, actions: np.ndarray) -> np.ndarray:
         """The inverse of `to_env`."""
@@ -167,6 +167,10 @@ class Spec:
     @cached_property
     def _layout(self) -> list[tuple[str, Path, tuple[int, ...], np.dtype]]:
         return [(name, leaf.path, leaf.shape, leaf.array_dtype) for name, leaf in self.observations.items()]
+
+    @cached_property
+    def _action_dtype(self) -> np.dtype:
+        return np.dtype(self.action.dtype)
 
     @cached_property
     def action_range(self) -> tuple[np.ndarray, ...]:

@@ -104,7 +104,9 @@ class Collector:
         chosen = _stack(decisions, ("actions", "log_probs", "values"))
         values = next_values = chosen.get("values", np.zeros_like(rewards))
         if "values" in chosen:
-            next_values = np.vstack([values[1:], agent.decide(batch.observation, memories["agent"], random).values])  # type: ignore[list-item]
+            next_values = np.empty_like(values)
+            next_values[:-1] = values[1:]
+            next_values[-1] = agent.decide(batch.observation, memories["agent"], random).values
             for index, final in final_values.items():
                 next_values[index] = np.where(truncated[index], final, next_values[index])  # type: ignore[arg-type]
         rollout = Rollout(

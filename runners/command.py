@@ -41,7 +41,7 @@ def _fail(message: str, code: int = 1) -> NoReturn:
     sys.exit(code)
 
 
-def start_tensorflow() -> None:
+def start_tensorflow(*, one_thread: bool = False) -> None:
     """Imports TensorFlow. Its native code chatters before it reads any log setting, so stderr is shut meanwhile."""
     if "tensorflow" in sys.modules:
         return
@@ -53,6 +53,8 @@ def start_tensorflow() -> None:
             os.dup2(nowhere.fileno(), 2)
         tf = import_tensorflow()
         tf.get_logger().setLevel("ERROR")
+        if one_thread and "TF_NUM_INTRAOP_THREADS" not in os.environ:
+            tf.config.threading.set_intra_op_parallelism_threads(1)
         tf.function(lambda: tf.constant(0), jit_compile=True, autograph=False)()
     finally:
         os.dup2(saved, 2)

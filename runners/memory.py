@@ -35,7 +35,6 @@ def available_bytes() -> float:
 def needed_bytes(tasks: Sequence[Task], specs: Sequence[Spec], config: Any) -> dict[str, float]:
     """Rough needs, keyed by the flags that lower each."""
     transitions = config.envs * (config.steps + 1)
-    learned_at_once = getattr(config, "batch_size", transitions / getattr(config, "minibatches", 1))
     sizes = "--envs, --steps or --screen_size" if config.network == "fullyconv" else "--envs or --steps"
     network = "--screen_size" if config.network == "fullyconv" else "--hidden or --depth"
     # Weights, gradients, two optimiser slots and the copies made while saving, at four bytes each.
@@ -43,7 +42,7 @@ def needed_bytes(tasks: Sequence[Task], specs: Sequence[Spec], config: Any) -> d
     for task, spec in zip(tasks, specs, strict=True):
         needs[sizes] += transitions * ((2 + 2 * config.overlap) * spec.observation_bytes + 200)
         needs[sizes] += config.envs * _GAME * bool(task.map)
-        needs[sizes] += 4 * max(learned_at_once, config.envs) * _activations(task, spec, config)
+        needs[sizes] += 4 * max(config.gradient_rows, config.envs) * _activations(task, spec, config)
         if hasattr(config, "replay_size"):
             replay = config.replay_size * (spec.observation_bytes / spec.frame_stack + 42)
             burst = 4 * config.gradient_steps * config.batch_size * spec.observation_bytes

@@ -49,7 +49,8 @@ class FullyConv(Network):
         }
         # Each of this layer's many inputs moves it at once, so a plain layer's units die in the first updates.
         self._flat_scale = 4 / self._size**2
-        self._state = self.dense("state", 256, "relu")
+        # A layer on the stacked towers is the sum of one layer on each, which saves copying them.
+        self._state = {part: self.dense(f"state_{part}", 256, gain=1.0, use_bias=False) for part in LAYER_PARTS}
         self._value = self.dense("value_output", 1, gain=0.1)
         self._function = self.dense("function", len(FUNCTIONS), gain=0.01)
         self._options = self.dense("options", len(ROLES["option"]) * OPTIONS, gain=0.01)
@@ -57,21 +58,31 @@ class FullyConv(Network):
         # Screen, minimap and screen2. Positive weights start clicks off near units, whose features are the strongest;
         # from uniform clicks, rewards come so seldom that some seeds never take off.
         start = keras.initializers.Constant(0.16)
-        self._pixels = self.convolution("pixels", 3, 1, None, kernel_initializer=start)
+        self._pixels = {
+            part: self.add(f"pixels_{part}", keras.layers.Dense(3, use_bias=part == "screen", kernel_initializer=start))
+            for part in LAYER_PARTS
+        }
 
     def select(self, observation: Observation) -> Observation:
         return {name: observation[name] for name in ("player", "available", "time_left", *LAYER_PARTS)}
 
-    def encode(self, observation: Tensors) -> tuple[Tensor, Tensor]:
-        towers = [chain(self._towers[part], _channels(observation[part], _LAYERS[part])) for part in LAYER_PARTS]
-        maps = tf.concat(towers, -1)  # [N, size, size, 64]
-        flat = tf.reshape(maps, (-1, self._size**2 * maps.shape[-1])) * self._flat_scale
-        return self._state(tf.concat([flat, player_features(observation), floats(observation["available"])], -1)), maps
+    def encode(self, observation: Tensors) -> tuple[Tensor, Tensors]:
+        maps = {part: chain(self._towers[part], _channels(observation[part], _LAYERS[part])) for part in LAYER_PARTS}
+        # Each tower takes half of the other features, as a matrix whose width is a power of two collides with itself
+        # in the cache, which doubles the time of its gradient. A one serves as the bias, and zeros align the rows.
+        available = floats(observation["available"])
+        features = tf.concat([player_features(observation), available, tf.ones_like(available[:, :1])], -1)
+        features = tf.pad(features, [[0, 0], [0, -features.shape[-1] % 32]])
+        state = 0.0
+        for part, half in zip(LAYER_PARTS, tf.split(features / self._flat_scale, 2, -1), strict=True):
+            flat = tf.reshape(maps[part], (-1, self._size**2 * maps[part].shape[-1]))
+            state += self._state[part](tf.concat([flat, half], -1))
+        return tf.nn.relu(state * self._flat_scale), maps
 
     def value(self, state: Tensor) -> Tensor:
         return self._value(state)[:, 0]
 
-    def policy(self, state: Tensor, details: Tensor, observation: Tensors) -> Distribution:
+    def policy(self, state: Tensor, details: Tensors, observation: Tensors) -> Distribution:
         def arguments(function: Tensor) -> Arguments:
             def of_used_argument(logits: Tensor, role: str) -> Tensor:
                 used = floats(tf.stack([uses(function, argument) for argument in ROLES[role]], 1))
@@ -79,7 +90,8 @@ class FullyConv(Network):
                     tf.reshape(logits, (-1, used.shape[1], logits.shape[-1] // used.shape[1])) * used[..., None], 1
                 )
 
-            screen, minimap, corner = tf.unstack(tf.reshape(self._pixels(details), (-1, self._size**2, 3)), axis=-1)
+            pixels = tf.add_n([self._pixels[part](tf.reshape(details[part], (-1, 32))) for part in details])
+            screen, minimap, corner = tf.unstack(tf.reshape(pixels, (-1, self._size**2, 3)), axis=-1)
             return Arguments(
                 of_used_argument(self._options(state), "option"),
                 of_used_argument(self._indices(state), "index"),

@@ -10,6 +10,8 @@ from agents.lazy import Tensor
 from agents.networks.network import Network, Table, Tensors, chain, floats
 from envs.spec import MASK, Leaf, Spec
 
+_PATCH = 4
+
 
 class Normalizer(keras.Layer):
     """Running mean and variance. They are weights, so that they are saved and exported with the rest."""
@@ -103,7 +105,7 @@ class General(Network):
         """At a width of 512, the network of Mnih et al. 2015. Its filters scale with the width."""
         filters = max(8, self.config.hidden // 16)
         return [
-            self.convolution(f"{name}_0", filters, 8, strides=4),
+            self.convolution(f"{name}_0", filters, 8 // _PATCH),  # on patches, so 8 x 8 with a stride of 4
             self.convolution(f"{name}_1", 2 * filters, 4, strides=2),
             self.convolution(f"{name}_2", 2 * filters, 3),
             keras.layers.Flatten(data_format="channels_last"),
@@ -111,11 +113,20 @@ class General(Network):
         ]
 
     def _picture(self, leaf: Leaf, pixels: Tensor) -> Tensor:
-        """[N, height, width, channels], from 0 to 1."""
-        if len(leaf.shape) == 2:
-            pixels = pixels[..., None]
-        elif leaf.shape[0] < leaf.shape[2] and leaf.shape[0] <= leaf.shape[1] // 2:
-            pixels = tf.transpose(pixels, (0, 2, 3, 1))
+        """[N, height / 4, width / 4, 16 * channels], from 0 to 1. A convolution is slow on few channels."""
+        if len(leaf.shape) == 2 or (leaf.shape[0] < leaf.shape[2] and leaf.shape[0] <= leaf.shape[1] // 2):
+            planes, height, width, depth = (1, *leaf.shape, 1)[-4:]
+        else:
+            planes, height, width, depth = 1, *leaf.shape
+        rows, columns = height // _PATCH, width // _PATCH
+        pixels = tf.reshape(pixels, (-1, planes, height, width * depth))[
+            ..., : rows * _PATCH, : columns * _PATCH * depth
+        ]
+        pixels = tf.reshape(pixels, (-1, planes, rows, _PATCH, columns, depth, _PATCH))
+        # A transpose pays per element, so bytes travel in fours.
+        packed = tf.bitcast(pixels, tf.int32) if pixels.dtype.size == 1 else pixels
+        packed = tf.transpose(packed, (0, 2, 4, 1, 3, *range(5, packed.shape.rank)))
+        pixels = tf.reshape(tf.bitcast(packed, pixels.dtype), (-1, rows, columns, planes * depth * _PATCH**2))
         pixels = floats(pixels) - leaf.low[0] if leaf.low[0] else floats(pixels)
         return pixels * (1 / ((leaf.high[0] - leaf.low[0]) or 1))
 

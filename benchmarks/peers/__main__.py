@@ -104,13 +104,13 @@ def compare(row: Row, options: argparse.Namespace, best_threads: dict[str, int])
     shared = {name: getattr(options, name) for name in ("runs", "window", "seeds")}
     shared |= {"score": row.score, "cap": LONGEST, "cores": count_cores()}
     ours = run_ours(shared | {"worker": "ours", "flags": row.ours})
-    print(line(row, "Rallypoint", ours, ours), flush=True)
+    print(line(row, "Rallypoint" + " with `--overlap`" * row.ours.get("overlap", False), ours, ours), flush=True)
     if row.score is not None and not options.patient:
         shared["cap"] = min(LONGEST, max(SHORTEST_CAP, 1.2 * row.target * ours["median"]))
     for side, job in row.peers.items():
         if side != BEFORE:
             result = run_peer(options.python, shared | job, best_threads)
-            if result.get("parameters") and result["parameters"] != ours["parameters"]:
+            if result.get("parameters") and not math.isclose(result["parameters"], ours["parameters"], rel_tol=1e-3):
                 sys.exit(f"{side} has {result['parameters']:,} parameters, and we have {ours['parameters']:,}.")
         elif options.before:
             side, result = f"at {options.before}", run_ours(shared | job | {"cap": LONGEST}, checkout(options.before))

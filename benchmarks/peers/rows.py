@@ -62,9 +62,9 @@ def _both(job: dict) -> dict[str, dict]:
     return {"SBX": job | {"library": "sbx"}, SB3: job}
 
 
-def _cartpole_a2c(envs: int, steps: int) -> Row:
+def _cartpole_a2c(envs: int, steps: int, overlap: bool) -> Row:
     job = {"algorithm": "A2C", "env": CARTPOLE, "envs": envs, "settings": {"n_steps": steps}}
-    ours = _A2C | {"env": [CARTPOLE], "envs": envs, "steps": steps, "ent_coef": 0.0}
+    ours = _A2C | {"env": [CARTPOLE], "envs": envs, "steps": steps, "ent_coef": 0.0, "overlap": overlap}
     return Row(f"CartPole A2C, {envs} x {steps}", 3, ours, {SB3: job, LENT: job | {"vector": "ours"}})
 
 
@@ -80,15 +80,15 @@ def _pong(job: dict) -> dict[str, dict]:
 
 _SHARDS = {"agent": "a2c", "map": ["CollectMineralShards"]}
 ROWS = {
-    "cartpole-a2c-small": _cartpole_a2c(8, 5),
-    "cartpole-a2c-large": _cartpole_a2c(64, 16),
+    "cartpole-a2c-small": _cartpole_a2c(8, 5, overlap=False),
+    "cartpole-a2c-large": _cartpole_a2c(64, 16, overlap=True),
     "cartpole-ppo-steps": Row("CartPole PPO", 2, _PLAIN | {
         "agent": "ppo", "env": [CARTPOLE], "envs": 8, "steps": 32, "epochs": 20, "minibatches": 1, "discount": 0.98,
-        "gae_lambda": 0.8, "lr": 1e-3, "normalize_advantages": True,
+        "gae_lambda": 0.8, "lr": 1e-3, "normalize_advantages": True, "overlap": True,
     }, _both(_ZOO_PPO)),
     "cartpole-dqn-steps": Row("CartPole DQN", 2, _DQN | {
         "env": [CARTPOLE], "envs": 1, "steps": 256, "hidden": 256, "batch_size": 64, "gradient_steps": 128,
-        "lr": 2.3e-3, "target_period": 10, "epsilon_final": 0.04,
+        "lr": 2.3e-3, "target_period": 10, "epsilon_final": 0.04, "overlap": True,
     }, _both(_ZOO_DQN | {"settings": _ZOO_DQN["settings"] | {"exploration_fraction": 1e-12}})),
     **{f"fullyconv-{size}": _fullyconv(size) for size in (16, 32, 64)},
     "pong-a2c": Row("Pong A2C", 2, _A2C | {"env": [PONG], "envs": 16, "steps": 5, "hidden": 512}, _pong(_PONG_A2C)),

@@ -11,10 +11,11 @@ from envs.gym import canonical_id, make_gym_envs
 
 
 def test_an_env_with_its_own_vector_implementation_uses_it():
-    envs = make_gym_envs("CartPole-v1", 3, training=True)
+    envs = make_gym_envs("CartPole-v1", 4, training=True)
     assert type(envs).__name__ == "CartPoleVectorEnv"
     assert envs.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP
-    assert envs.reset(seed=0)[0].shape == (3, 4)
+    assert envs.reset(seed=0)[0].shape == (4, 4)
+    assert type(make_gym_envs("CartPole-v1", 1, training=True)).__name__ == "GroupedEnvs"  # unless that is slower
 
 
 @pytest.mark.parametrize("env_id", ["Pendulum-v1", "FrozenLake-v1", "Blackjack-v1", "LunarLander-v3"])

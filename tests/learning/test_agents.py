@@ -10,6 +10,7 @@ from agents import A2C, DQN, PPO, VPG, Agent, Student
 from agents.players import Adviser, Committee
 from envs.errors import UserError
 from envs.finite import NotFiniteError
+from envs.spec import Spec
 from envs.task import Task
 from runners import score, train
 from tests.toys import Counter, Echo, Masked, Recall, batch_of
@@ -171,3 +172,17 @@ def test_agents_train_on_pong(kind):
         before = agent.get_weights()["network/image_0_0/kernel"]
         assert np.isfinite([report.metrics["loss/total"] for report in train(agent, batch, 48)]).all()
     assert (agent.get_weights()["network/image_0_0/kernel"] != before).any()
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [
+    ((38, 41), np.uint8), ((4, 38, 41), np.uint8), ((38, 41, 3), np.uint8), ((38, 41, 3), np.float32),
+])  # fmt: skip
+def test_each_patch_of_an_image_holds_its_own_pixels(tf, shape, dtype):
+    spec = Spec.of(spaces.Box(0, 255, shape, dtype), spaces.Discrete(2))
+    image = np.random.default_rng(0).integers(256, size=shape).astype(dtype)
+    patches = A2C(spec, hidden=8).network._picture(spec.observations["observation"], tf.constant(image[None]))[0]
+    pixels = np.moveaxis(image, 0, -1) if shape[0] == 4 else image
+    assert patches.shape[:2] == (9, 10)
+    for row, column in np.ndindex(9, 10):
+        block = pixels[4 * row : 4 * row + 4, 4 * column : 4 * column + 4]
+        assert np.sort(patches[row, column]) * 255 == pytest.approx(np.sort(block, None))
