@@ -1,6 +1,7 @@
 """What every command does around its work: a quiet start, one-line errors, and an orderly stop."""
 
 import contextlib
+import gc
 import io
 import os
 import signal
@@ -48,6 +49,7 @@ def start_tensorflow(*, one_thread: bool = False) -> None:
     use_graph_cache()
     sys.stderr.flush()
     saved = os.dup(2)
+    gc.disable()  # the import makes a million objects that all stay, and scanning them would take a fifth of its time
     try:
         with open(os.devnull, "w") as nowhere:
             os.dup2(nowhere.fileno(), 2)
@@ -59,6 +61,8 @@ def start_tensorflow(*, one_thread: bool = False) -> None:
     finally:
         os.dup2(saved, 2)
         os.close(saved)
+        gc.freeze()
+        gc.enable()
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ import zlib
 
 import platformdirs
 
-MOST_FILES = 200  # of a megabyte or two each
+MOST_FILES = 1000  # of under a megabyte on average; a run adds two or more, and the tests add over a hundred
 _ROOM = 500e6
 
 
