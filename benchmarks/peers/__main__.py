@@ -22,7 +22,7 @@ from envs.workers import count_cores
 
 ROOT = Path(__file__).resolve().parents[2]
 LONGEST = 20 * 60.0
-SHORTEST_CAP = 20.0
+SHORTEST_CAP = 10.0
 HEADS = {
     False: "| Work | Side | Steps/s | Peak MB | We are faster by | Target |",
     True: "| Work | Side | Seconds | With start-up | Steps/s | Peak MB | We are faster by | With start-up | Target |",
@@ -101,13 +101,15 @@ def line(row: Row, side: str, result: dict, ours: dict) -> str:
 
 
 def compare(row: Row, options: argparse.Namespace, best_threads: dict[str, int]) -> None:
-    shared = {name: getattr(options, name) for name in ("runs", "window", "seeds")}
+    shared = {"runs": options.runs, "window": options.window, "seeds": options.seeds or row.seeds}
     shared |= {"score": row.score, "cap": LONGEST, "cores": count_cores()}
     ours = run_ours(shared | {"worker": "ours", "flags": row.ours})
     print(line(row, "Rallypoint" + " with `--overlap`" * row.ours.get("overlap", False), ours, ours), flush=True)
     if row.score is not None and not options.patient:
-        shared["cap"] = min(LONGEST, max(SHORTEST_CAP, 1.2 * row.target * ours["median"]))
+        shared["cap"] = min(LONGEST, max(SHORTEST_CAP, 1.1 * row.target * statistics.median(ours["ran"])))
     for side, job in row.peers.items():
+        if job.get("outclassed") and not options.patient:
+            continue
         if side != BEFORE:
             result = run_peer(options.python, shared | job, best_threads)
             if result.get("parameters") and not math.isclose(result["parameters"], ours["parameters"], rel_tol=1e-3):
@@ -128,8 +130,8 @@ def main() -> None:
     parser.add_argument("--before", help="a git revision to set beside today's CollectMineralShards")
     parser.add_argument("--runs", type=int, default=3, help="timed windows per side")
     parser.add_argument("--window", type=float, default=1.0, help="least seconds of a window")
-    parser.add_argument("--seeds", type=int, default=5, help="runs to a score per side")
-    parser.add_argument("--patient", action="store_true", help="give every peer's run its whole 20 minutes")
+    parser.add_argument("--seeds", type=int, help="runs to a score per side: 5, or 3 on CollectMineralShards")
+    parser.add_argument("--patient", action="store_true", help="run every peer, each for up to 20 minutes")
     options = parser.parse_args()
     rows = [row for name, row in ROWS.items() if any(part in name for part in options.names)]
     if not rows:

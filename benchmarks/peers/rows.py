@@ -9,6 +9,7 @@ class Row(NamedTuple):
     ours: dict  # an agent and its flags
     peers: dict[str, dict]  # the likeliest to be fastest first, as it then cuts the others short
     score: float | None = None  # the row times the way to this score, or else counts steps
+    seeds: int = 5
 
 
 CARTPOLE, PONG, BEACON = "CartPole-v1", "PongNoFrameskip-v4", "MoveToBeacon"
@@ -46,14 +47,17 @@ _PONG_DQN = {
     },
 }
 _BEACON_PPO = {
-    "algorithm": "PPO", "env": BEACON, "envs": 64, "steps": 2_000_000, "falling": ["learning_rate"], "vector": "ours",
-    "settings": {"n_steps": 32, "batch_size": 512, "n_epochs": 4, "learning_rate": 5e-3, "gamma": 0.9},
+    "algorithm": "PPO", "env": BEACON, "envs": 64, "steps": 700_000, "falling": ["learning_rate"], "vector": "ours",
+    "settings": {
+        "n_steps": 32, "batch_size": 512, "n_epochs": 3, "learning_rate": 5e-3, "gamma": 0.85, "gae_lambda": 0.9,
+        "ent_coef": 0.003,
+    },
 }
 _BEACON_A2C = _BEACON_PPO | {
-    "algorithm": "A2C",
+    "algorithm": "A2C", "steps": 2_000_000, "outclassed": True,
     "settings": {
-        "n_steps": 8, "learning_rate": 5e-3, "gamma": 0.9, "gae_lambda": 0.95, "normalize_advantage": True,
-        "use_rms_prop": False,
+        "n_steps": 16, "learning_rate": 3e-3, "gamma": 0.9, "gae_lambda": 0.95, "normalize_advantage": True,
+        "ent_coef": 0.01, "use_rms_prop": False,
     },
 }
 
@@ -102,6 +106,6 @@ ROWS = {
         "MoveToBeacon to 25", 10, {"agent": "a2c", "map": [BEACON]},
         {f"{SB3} PPO": _BEACON_PPO, f"{SB3} A2C": _BEACON_A2C}, 25,
     ),
-    "shards": Row("CollectMineralShards to 90", 1, _SHARDS, {BEFORE: {"worker": "ours", "flags": _SHARDS}}, 90),
+    "shards": Row("CollectMineralShards to 90", 1, _SHARDS, {BEFORE: {"worker": "ours", "flags": _SHARDS}}, 90, 3),
 }
 # fmt: on
