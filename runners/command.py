@@ -49,7 +49,7 @@ def start_tensorflow(*, one_thread: bool = False) -> None:
     use_graph_cache()
     sys.stderr.flush()
     saved = os.dup(2)
-    gc.disable()  # the import makes a million objects that all stay, and scanning them would take a fifth of its time
+    gc.disable()  # the import makes a million objects that all stay, and scanning them would only slow it
     try:
         with open(os.devnull, "w") as nowhere:
             os.dup2(nowhere.fileno(), 2)
@@ -62,6 +62,7 @@ def start_tensorflow(*, one_thread: bool = False) -> None:
         os.dup2(saved, 2)
         os.close(saved)
         gc.freeze()
+        gc.unfreeze()  # which leaves them in the oldest generation, unscanned
         gc.enable()
 
 

@@ -107,7 +107,7 @@ class Network:
     ) -> keras.Layer:
         start = self.orthogonal(gain)
         options = {"activation": activation, "kernel_initializer": start, "data_format": "channels_last", **options}
-        return self.add(name, keras.layers.Conv2D(filters, size, **options))
+        return self.add(name, Convolution(filters, size, **options))
 
     def orthogonal(self, gain: float) -> Callable[..., np.ndarray]:
         """Keras' own initialisers start a TensorFlow kernel per shape, which takes a second in all."""
@@ -161,6 +161,15 @@ class Network:
         sequences = tf.reshape(state, (*ended.shape, state.shape[-1]))  # [T, B, width]
         outputs, memories = tf.scan(step, (sequences, ended), (memory, memory))
         return tf.reshape(outputs, (state.shape[0], self.memory_width)), memories[-1]
+
+
+class Convolution(keras.layers.Conv2D):
+    """TensorFlow's oneDNN kernel takes about a hundred times as long on one image as on two, so it gets two."""
+
+    def call(self, inputs: Tensor) -> Tensor:
+        if inputs.shape[0] == 1:
+            return super().call(tf.concat([inputs, inputs], 0))[:1]
+        return super().call(inputs)
 
 
 class Table(keras.Layer):

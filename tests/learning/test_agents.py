@@ -186,3 +186,10 @@ def test_each_patch_of_an_image_holds_its_own_pixels(tf, shape, dtype):
     for row, column in np.ndindex(9, 10):
         block = pixels[4 * row : 4 * row + 4, 4 * column : 4 * column + 4]
         assert np.sort(patches[row, column]) * 255 == pytest.approx(np.sort(block, None))
+
+
+def test_one_image_gets_the_answer_that_it_gets_in_a_batch():
+    agent = A2C(Spec.of(spaces.Box(0, 255, (36, 36), np.uint8), spaces.Discrete(2)), hidden=8)
+    images = np.random.default_rng(0).integers(256, size=(3, 36, 36), dtype=np.uint8)
+    alone, together = (agent.decide({"observation": batch}, None, None).values for batch in (images[1:2], images))
+    assert alone == pytest.approx(together[1:2], abs=1e-5) and len(set(together)) == 3
