@@ -30,7 +30,7 @@ from runners.collector import Games
 from runners.command import start_tensorflow
 
 BATCHES = (1, 16, 256, 4096)
-WINDOW = 0.3  # seconds
+WINDOW = 0.2  # seconds
 TOLERANCE = 1.5  # of noise, and of arrays that outgrow the processor's cache
 SHARDS, CARTPOLE = Task(map="CollectMineralShards"), Task(env="CartPole-v1")
 MACROS = Task(map="BuildMarines", actions="macro")
@@ -132,12 +132,15 @@ def cpu_seconds() -> float:
     return time.process_time() + sum(os.times()[2:4])
 
 
-def cost(work: Work, seconds: float = WINDOW) -> float:
-    """Microseconds per step."""
-    started, steps = cpu_seconds(), 0
-    while cpu_seconds() - started < seconds:
-        steps += next(work)
-    return 1e6 * (cpu_seconds() - started) / steps
+def cost(work: Work) -> float:
+    """Microseconds per step, in the better of two windows, as one may hold the compiling of a rare graph."""
+    costs = []
+    for _ in range(2):
+        started, steps = cpu_seconds(), 0
+        while cpu_seconds() - started < WINDOW:
+            steps += next(work)
+        costs.append(1e6 * (cpu_seconds() - started) / steps)
+    return min(costs)
 
 
 def sweep(name: str) -> bool:
@@ -148,7 +151,7 @@ def sweep(name: str) -> bool:
         next(work), next(work)  # these compile; DQN's first rollout is random, and needs no graph
         costs[count] = cost(work)
         if count == 16:
-            cost(work, 3 * WINDOW)
+            cost(work)
             ageing = cost(work) / costs[count]
     rises = [large for small, large in itertools.combinations(costs, 2) if costs[large] > TOLERANCE * costs[small]]
     cells = [f"{costs[count]:,.1f}{' (rises)' * (count in rises)}" if count in costs else "" for count in BATCHES]
