@@ -3,6 +3,7 @@
 Arrays of units are [..., U, N], with the games last: that is the one long axis, so the processor's vectors run along it.
 """
 
+import math
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -24,6 +25,7 @@ class UnitFeatures(NamedTuple):
     units: Tensor  # [K, U, N], all zero for padding
     scene: Tensor  # [L, N]
     peers: Tensor | None  # [U, N]: the logarithm of how many units share each one's type
+    anchors: Tensor  # [anchors, 2, N]: x and y, from -2 to 2 across the screen
 
 
 def unit_features(columns: Tensor, screen_size: int, relations: bool) -> UnitFeatures:
@@ -62,16 +64,19 @@ def unit_features(columns: Tensor, screen_size: int, relations: bool) -> UnitFea
     counts = tf.math.log1p(tf.reduce_sum(kinds, 1, keepdims=True))
     scene, peers = [centre_x, centre_y, tf.minimum(nearest, 3.0), counts], None
     if relations:
-        facing = columns[Unit.FACING] + 0.5  # it is rounded down, and the screen's y runs downward
-        ahead = (across * centre(tf.cos(facing)) - down * centre(tf.sin(facing))) / (distances + 1e-3)
+        cosine, sine = (
+            sum(tf.where(columns[Unit.FACING] == whole, wave(whole + 0.5), 0.0) for whole in range(7))
+            for wave in (math.cos, math.sin)
+        )  # `facing` is rounded down to whole radians, so seven cases are cheaper than trigonometry
+        ahead = (across * centre(cosine) - down * centre(sine)) / (distances + 1e-3)  # the screen's y runs downward
         neighbours = _neighbours(x, y, columns[Unit.UNIT_TYPE], alliance)
         planes += [ahead, neighbours]
         focus = tf.square(tf.square(nearness))
         on_course = tf.reduce_sum(focus * ahead, 1, keepdims=True) / (tf.reduce_sum(focus, 1, keepdims=True) + 1e-6)
         doing = map(centre, (busy, floats(columns[Unit.ORDER_LENGTH] > 1), columns[Unit.HEALTH_RATIO] / 128))
         scene += [2 * on_course, *doing, 3 * tf.reduce_max(neighbours[:1], 1, keepdims=True)]
-        peers = tf.reduce_sum(kinds * counts, 0)
-    return UnitFeatures(tf.concat(planes, 0), tf.concat(scene, 0)[:, 0], peers)
+        peers = sum(tf.unstack(kinds * counts))
+    return UnitFeatures(tf.concat(planes, 0), tf.concat(scene, 0)[:, 0], peers, tf.concat([centre_x, centre_y], 1))
 
 
 def _neighbours(x: Tensor, y: Tensor, kind: Tensor, alliance: Tensor) -> Tensor:
@@ -79,19 +84,20 @@ def _neighbours(x: Tensor, y: Tensor, kind: Tensor, alliance: Tensor) -> Tensor:
 
     This costs U * U, so it is zero on the economy maps, which have many units, and neither enemies nor shards.
     """
-    matters = tf.reduce_any((alliance == float(Alliance.ENEMY)) | (kind == float(UnitType.SHARD)), 0)
+    matters = (kind > 0) & tf.reduce_any((alliance == float(Alliance.ENEMY)) | (kind == float(UnitType.SHARD)), 0)
+    side = floats(alliance == float(Alliance.OWN)) - floats(alliance == float(Alliance.ENEMY))
+    rows = tf.range(kind.shape[0])[:, None]
 
-    def measure() -> Tensor:
-        side = floats(alliance == float(Alliance.OWN)) - floats(alliance == float(Alliance.ENEMY))
-        squares = tf.square(x - x[:, None]) + tf.square(y - y[:, None])  # [U, U, N]
-        alike = (kind == kind[:, None]) & (tf.eye(tf.shape(x)[0]) == 0)[..., None]
-        gaps = [
-            tf.reduce_min(tf.where(pairs, tf.minimum(squares, 4.0), 4.0), 0) for pairs in (side * side[:, None] < 0, alike)
-        ]
-        crowd = tf.reduce_sum(tf.where(alike, tf.maximum(1 - squares, 0.0), 0.0), 0)
-        return tf.stack([*(2 - tf.sqrt(gap) for gap in gaps), tf.math.log1p(crowd)]) * floats(matters & (kind > 0))
+    # One row at a time, which stays in the cache, and stops at the last row in use.
+    def compare(row: Tensor, opponent: Tensor, like: Tensor, crowd: Tensor) -> tuple[Tensor, ...]:
+        squares = tf.square(x - tf.gather(x, row)) + tf.square(y - tf.gather(y, row))
+        alike = tf.where((kind == tf.gather(kind, row)) & (rows != row), squares, 4.0)
+        opponent = tf.minimum(opponent, tf.where(side * tf.gather(side, row) < 0, squares, 4.0))
+        return row + 1, opponent, tf.minimum(like, alike), crowd + tf.maximum(1 - alike, 0.0)
 
-    return tf.cond(tf.reduce_any(matters), measure, lambda: tf.zeros_like(tf.stack([x] * 3)))
+    used, far = tf.reduce_max(tf.where(matters, rows + 1, 0)), 4 * tf.ones_like(x)
+    _, opponent, like, crowd = tf.while_loop(lambda row, *_: row < used, compare, (0, far, far, tf.zeros_like(x)))
+    return tf.stack([2 - tf.sqrt(opponent), 2 - tf.sqrt(like), tf.sqrt(crowd)]) * floats(matters)
 
 
 def player_features(observation: Tensors) -> Tensor:

@@ -1,5 +1,6 @@
 """The `units` network: the same small layers on every unit, pooled into a state, with clicks that point at units."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -12,12 +13,13 @@ from agents.distributions import Distribution
 from agents.lazy import Tensor
 from agents.networks.actions import INDICES, NOISE_WIDTH, OPTIONS, Arguments, MinigameDistribution, uses
 from agents.networks.clicks import OFFSETS, PointerClick, StripeClick
-from agents.networks.features import panel_features, player_features, unit_features
+from agents.networks.features import UnitFeatures, panel_features, player_features, unit_features
 from agents.networks.network import Network, Table, Tensors, chain, floats
 from envs.sc2.interface import FUNCTIONS, OVERVIEW_SIZE, UNIT_PARTS, Action, Alliance, Overview, Unit, UnitType
 from envs.spec import Observation, Spec
 
 GRID, CORNER_STRIPES = 8, 8
+LEANINGS = 4
 _CELL_WIDTH = 16
 # Each padding is a graph of its own, so a batch is cut to one of a few.
 _PADDINGS = (24, 48, 96, 160)
@@ -26,7 +28,7 @@ _PLACING = [entry.name.startswith("Build_") and "Refinery" not in entry.name for
 
 class Details(NamedTuple):
     units: Tensor  # [width, U, N]
-    peers: Tensor | None  # as in `UnitFeatures`
+    features: UnitFeatures
     cells: Tensor | None  # [N, GRID * GRID, _CELL_WIDTH], where the camera moves
 
 
@@ -66,6 +68,7 @@ class Units(Network):
         self._context = self.dense("context", hidden)
         self._functions = self.add("context_function", Table((len(FUNCTIONS), hidden), self.orthogonal(4.0)))
         self._head_widths = [OPTIONS, INDICES, width, GRID**2, 2 * CORNER_STRIPES]
+        self._leaning = self.dense("leaning", 2 * LEANINGS, gain=0.01)
         self._heads = self.dense("arguments", sum(self._head_widths), gain=0.01)
         self._offset_context = self.dense("offset_context", width)
         self._cells = self.add("offset_cell", Table((GRID**2, width), self.orthogonal(4.0)))
@@ -97,7 +100,7 @@ class Units(Network):
         if "overview" in observation:
             cells, surroundings = self._encode_overview(observation["overview"])
             state += surroundings
-        return tf.nn.relu(state), Details(units, features.peers, cells)
+        return tf.nn.relu(state), Details(units, features, cells)
 
     def value(self, state: Tensor) -> Tensor:
         return chain(self._value_layers, state)[:, 0]
@@ -107,6 +110,7 @@ class Units(Network):
         pixels = tf.clip_by_value(units[..., Unit.X : Unit.Y + 1], 0, self._screen_size - 1)
         kind, own = units[..., Unit.UNIT_TYPE], units[..., Unit.ALLIANCE] == int(Alliance.OWN)
         targets = (kind > 0) & (kind != int(UnitType.MARINE)) & (kind != int(UnitType.SCV))
+        peers = details.features.peers
 
         def arguments(function: Tensor) -> Arguments:
             context = tf.nn.relu(self._context(state) + tf.one_hot(function, len(FUNCTIONS)) @ self._functions.array)
@@ -117,15 +121,27 @@ class Units(Network):
                     on_minimap, tf.reduce_sum(details.cells * self._cell_query(context)[:, None], -1), 0.0
                 )
 
+            lean = None
+            if self.config.relations:
+                weights = tf.where(on_minimap, 0.0, self._leaning(context))
+                lean = functools.partial(_lean, weights, tf.transpose(details.features.anchors))
+                across, down = tf.unstack(lean((np.arange(GRID, dtype=np.float32) + 0.5) / GRID), axis=1)
+                cells += tf.reshape(across[:, None] + down[..., None], (-1, GRID**2))
+
             def offsets(cell: Tensor) -> Tensor:
-                return self._offset(
+                logits = self._offset(
                     tf.nn.relu(self._offset_context(context) + tf.one_hot(cell, GRID**2) @ self._cells.array)
                 )
+                if lean is None:
+                    return logits
+                corner = floats(tf.stack([cell % GRID, cell // GRID], -1))[..., None]
+                places = (corner + (np.arange(OFFSETS, dtype=np.float32) + 0.5) / OFFSETS) / GRID
+                return logits + tf.reshape(lean(places), (-1, 2 * OFFSETS))
 
             size = tf.where(on_minimap, self._minimap_size, self._screen_size)
             pointers = tf.reduce_sum(details.units * _turned(query)[:, None], 0)
             # At the start each type weighs the same, so that one Command Center is not lost among a dozen workers.
-            pointers = _turned(pointers if details.peers is None else pointers + 1 - details.peers)  # [N, U]
+            pointers = _turned(pointers if peers is None else pointers + 1 - peers)  # [N, U]
             # A selection points at our own units, an order at anything but our walkers, and a building needs bare
             # ground. Any pixel is still within reach.
             selecting = uses(function, "select_point_act", "select_add")[:, None]
@@ -154,6 +170,18 @@ class Units(Network):
         cells = tf.reshape(self._cell_layer(tf.reshape(inputs, (-1, inputs.shape[-1]))), (-1, GRID**2, _CELL_WIDTH))
         pooled = [tf.reduce_mean(cells, 1), _largest(cells), anchors[0], anchors[1] - anchors[0]]
         return cells, self._overview(tf.concat(pooled, -1))
+
+
+def _lean(weights: Tensor, anchors: Tensor, places: Tensor) -> Tensor:
+    """Logits [N, 2, K] of K places along x and along y, each from 0 to 1, by where they lie from `anchors` [N, 2, 3].
+
+    With these, "away from the enemy" is one weight, and need not be learned afresh for each cell of the ground.
+    """
+    own, foreign = anchors[..., :1], anchors[..., 2:]
+    toward = (foreign - own) / (tf.norm(foreign - own, axis=1, keepdims=True) + 1e-3)
+    from_own, from_foreign = 4 * places - 2 - own, 4 * places - 2 - foreign
+    terms = (from_own * toward, tf.square(from_own), tf.abs(from_foreign), tf.square(from_foreign))
+    return sum(weight[..., None] * term for weight, term in zip(tf.split(weights, LEANINGS, -1), terms, strict=True))
 
 
 def _turned(matrix: Tensor) -> Tensor:
