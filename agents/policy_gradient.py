@@ -29,6 +29,7 @@ class PolicyGradientConfig(AgentConfig):
     spread_reward: float = setting(0.0, "Training reward per step for keeping units apart.", least=0)
     scouting_reward: float = setting(0.0, "Training reward per cell of the minimap explored.", least=0)
     growth_reward: float = setting(0.0, "Training reward per harvester or supply gained.", least=0)
+    barracks_reward: float = setting(0.0, "Training reward for building Barracks and keeping them busy.", least=0)
     health_reward: float = setting(0.0, "Training reward per 100 health dealt, less that taken.", least=0)
     shaping_fade: float = setting(1.0, "Share of the horizon over which those rewards fall to 0.", above=0)
     warmup_steps: int = setting(

@@ -7,10 +7,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from envs.sc2.engine import data
 from envs.sc2.interface import Alliance, Overview, Player, Unit, UnitType
 from envs.spec import Observation
 
-_DEPOT_SUPPLY, _BARRACKS_WORTH = 8, 3
+_DEPOT_SUPPLY = 8
 
 
 def spread(observations: Observation, screen_size: int) -> np.ndarray:
@@ -32,14 +33,26 @@ def scouting(observations: Observation, screen_size: int) -> np.ndarray:
 
 
 def growth(observations: Observation, screen_size: int) -> np.ndarray:
-    """The rise in workers that harvest, supply in use, supply that is about to be needed, and Barracks."""
+    """The rise in workers at work, in supply used, and in supply to spare. More spare than a Depot gives counts against."""
     units, player = observations["units"], observations["player"]
-    kinds, used = units[..., Unit.UNIT_TYPE], player[..., Player.FOOD_USED]
-    rising = (kinds == UnitType.SUPPLY_DEPOT.value) & (units[..., Unit.BUILD_PROGRESS] < 100)
-    supply = np.minimum(player[..., Player.FOOD_CAP] + _DEPOT_SUPPLY * rising.sum(-1), used + _DEPOT_SUPPLY)
-    barracks = (kinds == UnitType.BARRACKS.value).sum(-1)
-    worth = units[..., Unit.ASSIGNED_HARVESTERS].sum(-1) + (used + supply) / 2 + _BARRACKS_WORTH * barracks
-    return np.diff(worth, axis=0)
+    depots, barracks = (_builders(units, kind) for kind in (data.SUPPLY_DEPOT, data.BARRACKS))
+    used = player[..., Player.FOOD_USED]
+    spare = player[..., Player.FOOD_CAP] + _DEPOT_SUPPLY * depots - used
+    workers = units[..., Unit.ASSIGNED_HARVESTERS].sum(-1) + depots + barracks
+    return np.diff(workers + used - np.abs(spare - _DEPOT_SUPPLY - 2) / 2, axis=0)
+
+
+def barracks(observations: Observation, screen_size: int) -> np.ndarray:
+    """The rise in the square root of the Barracks built or being built, and a little for each that is training."""
+    units = observations["units"]
+    built = (units[..., Unit.UNIT_TYPE] == UnitType.BARRACKS.value) & (units[..., Unit.BUILD_PROGRESS] == 100)
+    training = (built & (units[..., Unit.ORDER_LENGTH] > 0)).sum(-1)
+    return np.diff(np.sqrt(built.sum(-1) + _builders(units, data.BARRACKS)), axis=0) + training[1:] / 200
+
+
+def _builders(units: np.ndarray, kind: int) -> np.ndarray:
+    """Counting orders, not sites, rewards the order at once, and takes that back if the site is abandoned."""
+    return (units[..., Unit.ORDER_ID_0] == data.MAKE_RAW_FUNCTION[kind]).sum(-1)
 
 
 def health(observations: Observation, screen_size: int) -> np.ndarray:
@@ -57,5 +70,6 @@ TERMS: dict[str, Callable[[Observation, int], np.ndarray]] = {
     "spread_reward": spread,
     "scouting_reward": scouting,
     "growth_reward": growth,
+    "barracks_reward": barracks,
     "health_reward": health,
 }
