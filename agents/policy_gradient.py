@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from agents import losses, shaping
+from agents import losses
 from agents.base import Agent
 from agents.config import AgentConfig
 from agents.distributions import Distribution
@@ -14,24 +14,19 @@ from agents.graphs import Metrics, merge_time
 from agents.lazy import Tensor
 from agents.returns import explained_variance, generalized_advantages
 from agents.rollout import Rollout
+from agents.shaping import ShapingConfig, shaped
 from envs.fields import setting
-from envs.sc2.interface import Action
+from envs.spec import Spec
 
 
 @dataclass(frozen=True, kw_only=True)
-class PolicyGradientConfig(AgentConfig):
+class PolicyGradientConfig(ShapingConfig):
     gae_lambda: float = setting(0.95, "Lambda of the advantage estimate; 1 gives plain returns.", least=0, most=1)
     normalize_advantages: bool = setting(True, "Standardise the advantages of each batch.")
     ent_coef: float = setting(0.0, "Weight of the entropy bonus.", least=0)
     argument_ent_coef: float | None = setting(None, "The same, for a map's arguments; follows --ent_coef.", least=0)
     ent_final: float = setting(1.0, "Share of those weights that is left at the horizon.", least=0, most=1)
     floor_coef: float = setting(0.0, "Weight of a pull that keeps each of a map's functions in use.", least=0)
-    spread_reward: float = setting(0.0, "Training reward per step for keeping units apart.", least=0)
-    scouting_reward: float = setting(0.0, "Training reward per cell of the minimap explored.", least=0)
-    growth_reward: float = setting(0.0, "Training reward per harvester or supply gained.", least=0)
-    barracks_reward: float = setting(0.0, "Training reward for building Barracks and keeping them busy.", least=0)
-    health_reward: float = setting(0.0, "Training reward per 100 health dealt, less that taken.", least=0)
-    shaping_fade: float = setting(1.0, "Share of the horizon over which those rewards fall to 0.", above=0)
     warmup_steps: int = setting(
         0, "The value alone learns for this many env steps, and the policy eases in over as many more.", least=0
     )
@@ -74,21 +69,15 @@ class PolicyGradient(Agent):
 
     Config: ClassVar[type[AgentConfig]] = PolicyGradientConfig
 
+    def __init__(self, spec: Spec, **options: Any) -> None:
+        super().__init__(spec, **options)
+        self.config.check(spec)
+
     def policy_loss(self, log_probs: Tensor, advantages: Tensor, steps: dict[str, Tensor]) -> tuple[Tensor, Metrics]:
         return losses.policy_gradient(log_probs, advantages, steps["weights"]), {}
 
     def learn(self, rollouts: Sequence[Rollout]) -> dict[str, float]:
-        return super().learn([self._shaped(rollout) for rollout in rollouts])
-
-    def _shaped(self, rollout: Rollout) -> Rollout:
-        left = 1 - self.config.progress(self.env_steps, self.config.shaping_fade)
-        terms = {term: weight for name, term in shaping.TERMS.items() if (weight := left * getattr(self.config, name))}
-        if not terms:
-            return rollout
-        seen, size = self.network.select(rollout.observations), self.spec.action.sizes[Action.SCREEN_X]
-        extra = sum(weight * term(seen, size) for term, weight in terms.items())
-        # What follows an ending is the next episode, which the last action did not bring about.
-        return rollout._replace(rewards=(rollout.rewards + extra * ~rollout.ended).astype(np.float32))
+        return super().learn([shaped(rollout, self) for rollout in rollouts])
 
     def prepare(self, rollout: Rollout) -> Sample:
         advantages = generalized_advantages(
@@ -113,8 +102,9 @@ class PolicyGradient(Agent):
             metrics[f"entropy/{head}"] = losses.mean(entropy, weights)
             coefficient = "ent_coef" if head in ("action", "function") else "argument_ent_coef"
             loss -= self.now[coefficient] * metrics[f"entropy/{head}"]
-        if self.spec.is_minigame:
-            loss += self.now["floor_coef"] * losses.mean(distribution.neglect(steps["actions"]), weights)
+        if "floor_coef" in self.now:
+            neglect = distribution.neglect(steps["actions"])  # type: ignore[attr-defined]
+            loss += self.now["floor_coef"] * losses.mean(neglect, weights)
         if isinstance(config, ActorCriticConfig):
             metrics["loss/value"] = losses.squared_error(values, steps["returns"], weights)
             loss += config.vf_coef * metrics["loss/value"]
@@ -139,7 +129,8 @@ class PolicyGradient(Agent):
         if self.spec.is_minigame:
             own = config.argument_ent_coef
             schedule["argument_ent_coef"] = (config.ent_coef if own is None else own) * fade
-            schedule["floor_coef"] = config.floor_coef * fade
+            if config.floor_coef:
+                schedule["floor_coef"] = config.floor_coef * fade
         if config.warmup_steps:
             # Advantages from an untrained value are noise, and would wreck a policy that already plays well.
             schedule["policy_rate_share"] = min(1.0, max(0.0, self.env_steps / config.warmup_steps - 1))

@@ -3,15 +3,36 @@
 Each term takes observations [T + 1, B, ...] and the screen's size, and gives a reward [T, B] for each step between.
 """
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
+from agents.base import Agent
+from agents.config import AgentConfig
+from agents.rollout import Rollout
+from envs.errors import UserError
+from envs.fields import setting
 from envs.sc2.engine import data
-from envs.sc2.interface import Alliance, Overview, Player, Unit, UnitType
-from envs.spec import Observation
+from envs.sc2.interface import Action, Alliance, Overview, Player, Unit, UnitType
+from envs.spec import Observation, Spec
 
 _DEPOT_SUPPLY = 8
+_SUPPLY_IN_HAND = 10  # a Depot is worth starting below 6 spare supply
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShapingConfig(AgentConfig):
+    spread_reward: float = setting(0.0, "Training reward per step for keeping units apart.", least=0)
+    scouting_reward: float = setting(0.0, "Training reward per cell of the minimap explored.", least=0)
+    growth_reward: float = setting(0.0, "Training reward per worker put to work, and per supply used.", least=0)
+    barracks_reward: float = setting(0.0, "Training reward for building Barracks and keeping them busy.", least=0)
+    health_reward: float = setting(0.0, "Training reward per 100 health dealt, less that taken.", least=0)
+    shaping_final: float = setting(1.0, "Share of those rewards that is left at the horizon.", least=0, most=1)
+
+    def check(self, spec: Spec) -> None:
+        for name in _TERMS:
+            if getattr(self, name) and not (spec.is_minigame and self.network == "units"):
+                raise UserError(f"--{name} needs a map's full actions and the units network.")
 
 
 def spread(observations: Observation, screen_size: int) -> np.ndarray:
@@ -25,21 +46,21 @@ def spread(observations: Observation, screen_size: int) -> np.ndarray:
 
 
 def scouting(observations: Observation, screen_size: int) -> np.ndarray:
-    """Cells of the minimap's overview that come into sight."""
+    """Cells of the minimap's overview that are seen for the first time."""
     if "overview" not in observations:
         return np.zeros(observations["player"][1:].shape[:2])
-    visible = observations["overview"][..., Overview.EXPLORED].sum((-2, -1), np.int32)
-    return np.diff(visible, axis=0) / 255
+    explored = observations["overview"][..., Overview.EXPLORED].sum((-2, -1), np.int32)
+    return np.diff(explored, axis=0) / 255
 
 
 def growth(observations: Observation, screen_size: int) -> np.ndarray:
-    """The rise in workers at work, in supply used, and in supply to spare. More spare than a Depot gives counts against."""
+    """The rise in workers at work and in supply used, and how much nearer the spare supply comes to what is needed."""
     units, player = observations["units"], observations["player"]
     depots, barracks = (_builders(units, kind) for kind in (data.SUPPLY_DEPOT, data.BARRACKS))
     used = player[..., Player.FOOD_USED]
     spare = player[..., Player.FOOD_CAP] + _DEPOT_SUPPLY * depots - used
     workers = units[..., Unit.ASSIGNED_HARVESTERS].sum(-1) + depots + barracks
-    return np.diff(workers + used - np.abs(spare - _DEPOT_SUPPLY - 2) / 2, axis=0)
+    return np.diff(workers + used - np.abs(spare - _SUPPLY_IN_HAND) / 2, axis=0)
 
 
 def barracks(observations: Observation, screen_size: int) -> np.ndarray:
@@ -65,11 +86,17 @@ def health(observations: Observation, screen_size: int) -> np.ndarray:
     return (losses[0] - losses[1]) / 100
 
 
-# By the setting that weighs each.
-TERMS: dict[str, Callable[[Observation, int], np.ndarray]] = {
-    "spread_reward": spread,
-    "scouting_reward": scouting,
-    "growth_reward": growth,
-    "barracks_reward": barracks,
-    "health_reward": health,
-}
+_TERMS = {f"{term.__name__}_reward": term for term in (spread, scouting, growth, barracks, health)}
+
+
+def shaped(rollout: Rollout, agent: Agent) -> Rollout:
+    """The rollout with the terms that the agent's `ShapingConfig` asks for added to its rewards."""
+    config = agent.config
+    left = 1 - config.progress(agent.env_steps) * (1 - config.shaping_final)
+    weights = {term: left * getattr(config, name) for name, term in _TERMS.items() if getattr(config, name)}
+    if not weights:
+        return rollout
+    seen, size = agent.network.select(rollout.observations), agent.spec.action.sizes[Action.SCREEN_X]
+    extra = sum(weight * term(seen, size) for term, weight in weights.items())
+    # What follows an ending is the next episode, which the last action did not bring about.
+    return rollout._replace(rewards=(rollout.rewards + extra * ~rollout.ended).astype(np.float32))

@@ -7,11 +7,14 @@ A NAME picks the cases whose names contain it. Cases that use a teacher come aft
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from typing import NamedTuple
+
+from envs.sc2.interface import MAP_NAMES
 
 
 class Case(NamedTuple):
@@ -22,13 +25,13 @@ class Case(NamedTuple):
 
 
 FIRST_SEED = 101  # presets are tuned on other seeds
-SEVEN = (
-    "MoveToBeacon CollectMineralShards FindAndDefeatZerglings DefeatRoaches DefeatZerglingsAndBanelings "
-    "CollectMineralsAndGas BuildMarines"
-)
+MAPS = dict(zip(("beacon", "shards", "find", "roaches", "banelings", "gas", "marines"), MAP_NAMES, strict=True))
+HARDER = list(MAPS)[2:]
 CASES = {
-    "beacon-a2c": Case("a2c --map MoveToBeacon", 5),
-    "shards-a2c": Case("a2c --map CollectMineralShards", 5),
+    "beacon-a2c": Case("a2c --map MoveToBeacon", 3),
+    "shards-a2c": Case("a2c --map CollectMineralShards", 3),
+    **{f"{name}-a2c": Case(f"a2c --map {MAPS[name]}") for name in HARDER},
+    **{f"{name}-ppo": Case(f"ppo --map {MAPS[name]}", 3) for name in ("shards", *HARDER)},
     "fullyconv-a2c": Case("a2c --map MoveToBeacon --network fullyconv --screen_size 16", skipped_seeds=2),
     **{f"beacon-{agent}": Case(f"{agent} --map MoveToBeacon", 3, 100) for agent in ("vpg", "ppo")},
     **{f"cartpole-{agent}": Case(f"{agent} --env CartPole-v1", 3, 100) for agent in ("a2c", "vpg", "dqn")},
@@ -40,7 +43,7 @@ CASES = {
     "macros-dqn": Case("dqn --map BuildMarines", 3, 100),
     "pong-ppo": Case("ppo --env PongNoFrameskip-v4", 1, 100),
     "two-teachers": Case("distill --teacher beacon-a2c-101 --teacher shards-a2c-101"),
-    "seven-teachers": Case("distill " + " ".join(f"--teacher scripted:{name}" for name in SEVEN.split())),
+    "seven-teachers": Case("distill " + " ".join(f"--teacher scripted:{name}" for name in MAP_NAMES)),
     "coarse-teacher": Case("a2c --map MoveToBeacon --screen_size 16"),
     "fullyconv-student": Case("distill --teacher coarse-teacher-101 --network fullyconv", skipped_seeds=2),
     "small-student": Case("distill --teacher cartpole-dqn-101 --hidden 24"),
@@ -62,15 +65,15 @@ def measure(root: str, name: str, seed: int) -> str:
     if kind := RECORDINGS.get(name):
         run(root, f"record --teacher {kind}:CollectMineralShards --episodes 500 --out {root}/{kind}-shards")
         command = command.replace(f"{kind}-shards", f"{root}/{kind}-shards")
-    started = time.monotonic()
+    started, before = time.monotonic(), os.times()
     trained = run(root, f"{command} --seed {seed} --run {name}-{seed}")
-    seconds = time.monotonic() - started
+    seconds, processor = time.monotonic() - started, sum(os.times()[2:4]) - sum(before[2:4])
     scored = run(root, f"evaluate --weights {name}-{seed} --episodes {case.episodes} --seed {seed}")
     scores = [
         f"{each['mean']:.2f} +/- {each['ci95']:.2f} on {each['backend']}" for each in scored.get("results", [scored])
     ]
     held_out = f", held-out accuracy {trained['held_out_accuracy']:.3f}" if kind else ""
-    speed = f"{seconds:.1f} s, {trained['env_steps']:,} steps at {trained['steps_per_second']:,.0f}/s"
+    speed = f"{seconds:.0f} s ({processor:.0f} s of CPU), {trained['env_steps']:,} steps at {trained['steps_per_second']:,.0f}/s"
     return f"{name} seed {seed}: {speed}{held_out}: {'; '.join(scores)}"
 
 

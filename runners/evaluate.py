@@ -101,8 +101,9 @@ def _entries(options: Options, given: dict[str, Any]) -> list[Entry]:
     if not players and not options.agent:
         if "map" not in given or given.get("actions") == "macro":
             raise UserError("The shipped weights play the maps with full actions. Give --weights, or --agent random.")
-        saved = Saved.find("pretrained:student")
-        players.append((saved, saved.tasks(given)))
+        for task in tasks_of(given):
+            saved = Saved.find(f"pretrained:{task.name}")
+            players.append((saved, saved.tasks(given | {"map": task.name})))
     entries = []
     for saved, tasks in players:
         for task in tasks:

@@ -8,6 +8,7 @@ from typing import Any
 
 from agents.base import Agent
 from agents.checkpoint import read_checkpoint
+from agents.shaping import ShapingConfig
 from envs.errors import UserError, missing_extra, suggest
 from envs.spec import Spec
 from envs.task import NETWORK_PARTS, UNEQUAL_SIZES, Task
@@ -87,6 +88,8 @@ class Plan:
             recording.require_fit(spec)
         if self.config.network == "fullyconv" and self.tasks[0].screen_size != self.tasks[0].minimap_size:
             raise UserError(UNEQUAL_SIZES)
+        if isinstance(self.config, ShapingConfig):
+            self.config.check(self.spec)
         require_memory(self.tasks, self.specs, self.config)
 
     def _check_scaling(self) -> None:

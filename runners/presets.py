@@ -40,7 +40,7 @@ def settings_for(
         settings |= {"total_steps": settings["total_steps"] * len(tasks), "target_score": None}
     if tasks[0].backend == "sc2":
         # Each game is a process that wants a core and gigabytes, so the rollout is made long instead of wide.
-        settings |= {"envs": 2, "threads": 1, "steps": max(settings["steps"], 64)}
+        settings |= {"envs": 2, "threads": 1, "overlap": False, "steps": max(settings["steps"], 64)}
 
     if "workers" in given:
         settings["envs"] = max(settings["envs"], given["workers"] * (2 if tasks[0].backend == "sc2" else 1))

@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from agents.distributions import IMPOSSIBLE, Choice
 from agents.lazy import Tensor
-from envs.sc2.interface import ARGUMENT_SIZES, FUNCTIONS, POINT_ARGUMENTS, Action
+from envs.sc2.interface import ARGUMENT_COLUMNS, ARGUMENT_SIZES, FUNCTIONS, POINT_ARGUMENTS, Action, columns_of
 
 OPTIONS = 5  # which also covers the five places of a production queue
 INDICES = 24  # one page of the selection panel
@@ -72,7 +72,7 @@ class MinigameDistribution:
         for role, arguments in ROLES.items():
             value = values[role] if arguments[0] in POINT_ARGUMENTS else values[role][:, None]
             for argument in arguments:
-                columns[_column(argument)] = tf.where(uses(function, argument)[:, None], value, 0)
+                columns[ARGUMENT_COLUMNS[argument]] = tf.where(uses(function, argument)[:, None], value, 0)
         actions = tf.concat([columns[column] for column in sorted(columns)], -1)
         return actions, self.function.log_prob(function) + self._assess_arguments(function, heads, values)[0]
 
@@ -130,18 +130,12 @@ class MinigameDistribution:
         return total, entropies
 
 
-def _column(argument: str) -> int:
-    return POINT_ARGUMENTS[argument] if argument in POINT_ARGUMENTS else Action[argument.upper()]
-
-
 def _read(function: Tensor, actions: Tensor) -> dict[str, Tensor]:
     """Each role's value, from the column of the argument that the function uses."""
     values = {}
     for role, arguments in ROLES.items():
-        width = 2 if arguments[0] in POINT_ARGUMENTS else 1
         value = sum(
-            tf.where(uses(function, argument)[:, None], actions[:, _column(argument) : _column(argument) + width], 0)
-            for argument in arguments
+            tf.where(uses(function, argument)[:, None], actions[:, columns_of(argument)], 0) for argument in arguments
         )
-        values[role] = value if width == 2 else tf.squeeze(value, 1)
+        values[role] = value if arguments[0] in POINT_ARGUMENTS else tf.squeeze(value, 1)
     return values

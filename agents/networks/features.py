@@ -1,6 +1,6 @@
 """The unit list and the panels as network inputs of about unit scale, whatever the screen size.
 
-Arrays of units are [..., U, N], with the games last: that is the one long axis, so the processor's vectors run along it.
+Arrays of units are [..., U, N], with the games last: the processor's vectors need a long axis to run along.
 """
 
 import math

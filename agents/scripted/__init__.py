@@ -6,7 +6,7 @@ Importing this package loads neither TensorFlow nor Numba.
 from agents.scripted.player import RandomMacroPlayer, RandomPlayer, ScriptedPlayer
 from agents.scripted.simple import STRATEGIES, SimplePlayer
 from envs.errors import UserError, suggest
-from envs.sc2.interface import Interface, find_map
+from envs.sc2.interface import Interface, find_map, require_macros
 
 __all__ = ["KINDS", "RandomPlayer", "ScriptedPlayer", "SimplePlayer", "make_player"]
 
@@ -31,7 +31,6 @@ def make_player(kind: str, map_name: str, interface: Interface, seed: int = 0, m
     # These import Numba.
     from agents.scripted.economy import MacroPlayer
     from agents.scripted.experts import make_expert
-    from envs.sc2.macros import require_macros
 
     if not macro:
         return make_expert(map_name, interface)
