@@ -13,7 +13,7 @@ from agents.rollout import Rollout
 from envs.errors import UserError
 from envs.fields import setting
 from envs.sc2.engine import data
-from envs.sc2.interface import Action, Alliance, Overview, Player, Unit, UnitType
+from envs.sc2.interface import OVERVIEW_SIZE, Action, Alliance, Overview, Player, Unit, UnitType
 from envs.spec import Observation, Spec
 
 _DEPOT_SUPPLY = 8
@@ -23,7 +23,7 @@ _SUPPLY_IN_HAND = 10  # a Depot is worth starting below 6 spare supply
 @dataclass(frozen=True, kw_only=True)
 class ShapingConfig(AgentConfig):
     spread_reward: float = setting(0.0, "Training reward per step for keeping units apart.", least=0)
-    scouting_reward: float = setting(0.0, "Training reward per cell of the minimap explored.", least=0)
+    lap_reward: float = setting(0.0, "Training reward for walking round the minimap.", least=0)
     growth_reward: float = setting(0.0, "Training reward per worker put to work, and per supply used.", least=0)
     barracks_reward: float = setting(0.0, "Training reward for building Barracks and keeping them busy.", least=0)
     health_reward: float = setting(0.0, "Training reward per 100 health dealt, less that taken.", least=0)
@@ -45,12 +45,17 @@ def spread(observations: Observation, screen_size: int) -> np.ndarray:
     return np.minimum(np.sqrt(np.maximum(variance, 0)) * (6 / screen_size), 1)
 
 
-def scouting(observations: Observation, screen_size: int) -> np.ndarray:
-    """Cells of the minimap's overview that are seen for the first time."""
+def lap(observations: Observation, screen_size: int) -> np.ndarray:
+    """The area, in cells of the overview, that our army sweeps as it goes clockwise round the middle of the minimap.
+
+    Once all ground is explored, nothing shows where the army has just been. Going one way round needs no memory.
+    """
     if "overview" not in observations:
         return np.zeros(observations["player"][1:].shape[:2])
-    explored = observations["overview"][..., Overview.EXPLORED].sum((-2, -1), np.int32)
-    return np.diff(explored, axis=0) / 255
+    own = observations["overview"][..., Overview.OWN].astype(np.float32)
+    places = np.arange(OVERVIEW_SIZE, dtype=np.float32) - (OVERVIEW_SIZE - 1) / 2
+    x, y = (own.sum(across) @ places / np.maximum(own.sum((-2, -1)), 1) for across in (-2, -1))
+    return (x[:-1] * y[1:] - y[:-1] * x[1:]) / 2
 
 
 def growth(observations: Observation, screen_size: int) -> np.ndarray:
@@ -86,7 +91,7 @@ def health(observations: Observation, screen_size: int) -> np.ndarray:
     return (losses[0] - losses[1]) / 100
 
 
-_TERMS = {f"{term.__name__}_reward": term for term in (spread, scouting, growth, barracks, health)}
+_TERMS = {f"{term.__name__}_reward": term for term in (spread, lap, growth, barracks, health)}
 
 
 def shaped(rollout: Rollout, agent: Agent) -> Rollout:

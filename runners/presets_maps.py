@@ -5,7 +5,6 @@ from typing import Any
 # fmt: off
 _ECONOMY = {
     "hidden": 48, "discount": 0.97, "gae_lambda": 0.8, "ent_coef": 0.01, "argument_ent_coef": 0.005, "floor_coef": 0.02,
-    "total_steps": 1_000_000,
 }
 MAP_PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "macro": {
@@ -20,7 +19,7 @@ MAP_PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "total_steps": 1_500_000, "lr_schedule": "linear", "normalize_rewards": True, "clip_grads": 1.0, "depth": 1,
             "lr": 5e-3, "ent_coef": 0.02, "ent_final": 0,
         },
-        "a2c": {"envs": 128, "steps": 8},
+        "a2c": {"envs": 128, "steps": 8, "total_steps": 600_000},
         "vpg": {"envs": 64, "steps": 32, "value_steps": 1},
         # Games cost less than gradients, so each step is learned from once.
         "ppo": {"envs": 256, "steps": 16, "epochs": 1, "minibatches": 4},
@@ -33,7 +32,7 @@ MAP_PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "student": {"steps": 2, "lr": 4e-3, "total_steps": 8000},
     },
     "several maps": {
-        "all": {"hidden": 96, "depth": 2, "lr": 3e-3},
+        "all": {"hidden": 96, "depth": 2, "lr": 3e-3, "total_steps": 1_500_000},
         "student": {"steps": 2, "total_steps": 800_000},
     },
     "MoveToBeacon": {
@@ -49,19 +48,22 @@ MAP_PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "envs": 512, "overlap": True, "hidden": 32, "relations": False, "discount": 0.95, "lr": 6e-3,
             "ent_coef": 0.05, "argument_ent_coef": 0.03, "total_steps": 4_000_000,
         },
-        "student": {"total_steps": 400_000},
+        "student": {"total_steps": 300_000},
         "ppo": {
             "gae_lambda": 0.8, "ent_coef": 0.01, "floor_coef": 0.02, "spread_reward": 0.3, "shaping_final": 0,
         },
     },
     "FindAndDefeatZerglings": {
         "all": {
-            "discount": 0.98, "gae_lambda": 0.8, "argument_ent_coef": 0.003, "floor_coef": 0.01,
-            "scouting_reward": 0.03, "shaping_final": 0,
+            "hidden": 48, "discount": 0.985, "gae_lambda": 0.85, "ent_coef": 0.005, "argument_ent_coef": 0.002,
+            "floor_coef": 0.003, "lap_reward": 0.1, "shaping_final": 0,
         },
+        "ppo": {"lr": 6e-3, "total_steps": 4_000_000},
     },
     "DefeatRoaches": {
-        "all": {"discount": 0.98, "gae_lambda": 0.8, "ent_coef": 0.01, "floor_coef": 0.01},
+        # More entropy on clicks settles on attacking the ground, which never focuses fire.
+        "all": {"discount": 0.98, "gae_lambda": 0.8, "ent_coef": 0.01, "argument_ent_coef": 0.003, "floor_coef": 0.02},
+        "ppo": {"total_steps": 2_500_000},
     },
     "DefeatZerglingsAndBanelings": {
         # Most steps back are fatal, so only a strong floor keeps the agent trying until it finds the right one.
@@ -70,7 +72,13 @@ MAP_PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "health_reward": 20,
         },
     },
-    "CollectMineralsAndGas": {"all": {**_ECONOMY, "growth_reward": 30}, "ppo": {"minibatches": 8}},
-    "BuildMarines": {"all": {**_ECONOMY, "growth_reward": 0.5, "barracks_reward": 8}, "ppo": {"minibatches": 8}},
+    "CollectMineralsAndGas": {
+        "all": {**_ECONOMY, "growth_reward": 30},
+        "ppo": {"minibatches": 8, "total_steps": 1_000_000},
+    },
+    "BuildMarines": {
+        "all": {**_ECONOMY, "growth_reward": 0.5, "barracks_reward": 8},
+        "ppo": {"minibatches": 8, "total_steps": 800_000},
+    },
 }
 # fmt: on

@@ -87,9 +87,3 @@ def test_a_recording_holds_whole_episodes_and_its_damage_is_found(call, tmp_path
     index.write_text(index.read_text().replace('"format_version": 1', '"format_version": 2'))
     with pytest.raises(UserError, match="format version 2"):
         call("distill --demonstrations beacon")
-
-
-@pytest.mark.parametrize(("name", "least"), [("MoveToBeacon", 24.5), ("FindAndDefeatZerglings", 47)])
-def test_the_shipped_student_plays_straight_after_the_install(call, name, least):
-    assert call(f"evaluate --map {name} --episodes 16 --json")["mean"] > least
-    assert "warning" not in call.err

@@ -100,3 +100,15 @@ def test_a_long_unit_list_is_cut_but_loses_no_unit(tf):
     assert agent.network.select(observation)["units"].shape[1] == 24
     observation["units"][1, :25, Unit.UNIT_TYPE] = UnitType.MARINE
     assert 25 <= agent.network.select(observation)["units"].shape[1] < 100
+
+
+def test_neighbours_are_measured_within_each_game(tf):
+    from agents.networks.features import unit_features
+
+    columns = np.zeros((len(Unit), 4, 2), np.float32)  # at screen 64, 16 pixels are 1 apart
+    rows = [(UnitType.MARINE, 1, 0), (UnitType.MARINE, 1, 8), (UnitType.ROACH, 4, 24)]
+    columns[: Unit.Y, :3] = np.transpose(rows)[..., None]
+    columns[:, 2, 1] = 0  # the second game has no enemy
+    opponent, like, crowd = unit_features(tf.constant(columns), 64, True).units[-3:].numpy()
+    assert opponent[:, 0] == pytest.approx([0.5, 1, 1, 0]) and like[:, 0] == pytest.approx([1.5, 1.5, 0, 0])
+    assert crowd[:, 0] == pytest.approx([0.75**0.5, 0.75**0.5, 0, 0]) and not like[:, 1].any()

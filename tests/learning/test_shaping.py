@@ -1,0 +1,91 @@
+"""Shaping rewards and the floor under functions, against answers worked by hand."""
+
+import math
+
+import numpy as np
+import pytest
+
+from agents import A2C, shaping
+from envs.errors import UserError
+from envs.sc2.interface import FUNCTION_INDEX, FUNCTIONS, Action, Alliance, Overview, Player, Unit, UnitType
+from envs.task import NETWORK_PARTS, Task
+from runners import train
+
+BUILD_DEPOT, BUILD_BARRACKS = 222, 185  # PySC2's raw ids
+
+
+def moments(*lists, used=(), cap=()):
+    """One game's observations. Each moment is a list of units, and each unit a dict of its columns."""
+    units, player = np.zeros((len(lists), 1, 6, len(Unit)), np.int16), np.zeros((len(lists), 1, len(Player)), np.int32)
+    for time, rows in enumerate(lists):
+        for row, columns in enumerate(rows):
+            for name, value in {"alliance": Alliance.OWN, **columns}.items():
+                units[time, 0, row, Unit[name.upper()]] = value
+    player[: len(used), 0, Player.FOOD_USED], player[: len(cap), 0, Player.FOOD_CAP] = used, cap
+    return {"units": units, "player": player}
+
+
+def test_spread_is_the_distance_from_our_own_centre_up_to_a_limit():
+    shard = {"alliance": Alliance.NEUTRAL, "x": 50}
+    seen = moments([], [{"x": 9}, {"x": 9}, shard], [{"x": 1, "y": 1}, {"x": 7, "y": 9}], [{"x": 0}, {"x": 59}])
+    assert shaping.spread(seen, 60)[:, 0] == pytest.approx([0, 0.5, 1], abs=1e-3)
+
+
+def test_a_lap_pays_the_area_swept_one_way_and_charges_it_the_other():
+    overview = np.zeros((4, 1, 16, 16, len(Overview)), np.uint8)
+    for time, (x, y) in enumerate([(10, 5), (10, 10), (10, 10), (10, 5)]):  # 2.5 from the middle each way
+        overview[time, 0, y, x, Overview.OWN] = 16
+    assert shaping.lap({"overview": overview}, 64)[:, 0] == pytest.approx([6.25, 0, -6.25])
+
+
+def test_growth_pays_for_a_needed_depot_when_it_is_ordered_and_takes_that_back_if_it_is_abandoned():
+    mining, building = [{"assigned_harvesters": 12}], [{"assigned_harvesters": 11}, {"order_id_0": BUILD_DEPOT}]
+    assert shaping.growth(moments(mining, building, mining, used=[15] * 3, cap=[15] * 3), 64)[:, 0].tolist() == [4, -4]
+    assert shaping.growth(moments(mining, building, used=[15] * 2, cap=[31] * 2), 64)[0, 0] == -4
+
+
+def test_each_barracks_pays_less_and_finishing_one_pays_nothing_more():
+    done, builder = {"unit_type": UnitType.BARRACKS, "build_progress": 100}, {"order_id_0": BUILD_BARRACKS}
+    seen = moments([], [builder], [done], [done | {"order_length": 1}, builder])
+    assert shaping.barracks(seen, 64)[:, 0] == pytest.approx([1, 0, math.sqrt(2) - 1 + 0.005])
+
+
+def test_health_is_damage_dealt_less_damage_taken_and_a_new_wave_is_neither():
+    def fight(ours, theirs):
+        return [{"health": ours}, {"health": theirs, "alliance": Alliance.ENEMY}]
+
+    seen = moments(fight(45, 145), fight(29, 95), fight(200, 580))
+    assert shaping.health(seen, 64)[:, 0] == pytest.approx([0.34, 0])
+
+
+def test_shaping_changes_what_is_learned_from_and_never_the_score(tf):
+    task, found = Task(map="CollectMineralShards", step_mul=480), []
+    for weight in (0, 5):
+        agent = A2C(task.spec(), envs=4, steps=4, hidden=4, relations=False, eager=True, spread_reward=weight)
+        report = next(train(agent, task.make(4)))
+        rollout = report.rollouts[0]
+        found.append((report.score, shaping.shaped(rollout, agent).rewards - rollout.rewards))
+    (plain_score, nothing), (score, extra) = found
+    assert score == plain_score and not nothing.any()
+    assert (extra[:3] > 0).any() and not extra[3].any()  # the fourth step ends the episode
+
+
+@pytest.mark.parametrize("task", [Task(env="CartPole-v1"), Task(map="MoveToBeacon", screen_size=8, minimap_size=8)])
+def test_shaping_without_the_unit_list_is_refused(tf, task):
+    with pytest.raises(UserError, match="--health_reward needs"):
+        A2C(task.spec(NETWORK_PARTS["fullyconv"]), network="fullyconv", health_reward=1)
+
+
+def test_the_floor_pulls_on_a_function_that_has_died_out(tf):
+    from agents.networks.actions import Arguments, MinigameDistribution
+
+    available = np.zeros((1, len(FUNCTIONS)), np.int8)
+    available[0, [FUNCTION_INDEX["no_op"], FUNCTION_INDEX["select_point"]]] = 1
+    logits = tf.Variable(-30.0 * (np.arange(len(FUNCTIONS)) > 0)[None], dtype=tf.float32)
+    heads = Arguments(tf.zeros((1, 5)), tf.zeros((1, 24)), None, None)
+    with tf.GradientTape() as tape:
+        neglect = MinigameDistribution(logits, available, lambda _: heads).neglect(tf.zeros((1, len(Action)), tf.int32))
+    assert float(neglect[0]) == pytest.approx(15)
+    expected = np.zeros(len(FUNCTIONS))
+    expected[available[0] > 0] = 0.5, -0.5
+    assert tape.gradient(neglect, logits)[0].numpy() == pytest.approx(expected)
