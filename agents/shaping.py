@@ -22,7 +22,7 @@ _SUPPLY_IN_HAND = 10  # a Depot is worth starting below 6 spare supply
 
 @dataclass(frozen=True, kw_only=True)
 class ShapingConfig(AgentConfig):
-    spread_reward: float = setting(0.0, "Training reward per step for keeping units apart.", least=0)
+    split_reward: float = setting(0.0, "Training reward per step for steering units apart.", least=0)
     lap_reward: float = setting(0.0, "Training reward for walking round the minimap.", least=0)
     growth_reward: float = setting(0.0, "Training reward per worker put to work, and per supply used.", least=0)
     barracks_reward: float = setting(0.0, "Training reward for building Barracks and keeping them busy.", least=0)
@@ -35,14 +35,13 @@ class ShapingConfig(AgentConfig):
                 raise UserError(f"--{name} needs a map's full actions and the units network.")
 
 
-def spread(observations: Observation, screen_size: int) -> np.ndarray:
-    """How far apart our units stand: from 0 on one spot to 1 at a sixth of the screen from their centre."""
+def split(observations: Observation, screen_size: int) -> np.ndarray:
+    """While only some of our units are selected, how far they are from the rest: up to 1, at a quarter of the screen."""
     units = observations["units"][1:]
-    own = units[..., Unit.ALLIANCE] == Alliance.OWN.value
-    shares = own / np.maximum(own.sum(-1, keepdims=True), 1).astype(np.float32)
-    places = (units[..., axis].astype(np.float32) for axis in (Unit.X, Unit.Y))
-    variance = sum(np.vecdot(shares, place**2) - np.vecdot(shares, place) ** 2 for place in places)
-    return np.minimum(np.sqrt(np.maximum(variance, 0)) * (6 / screen_size), 1)
+    own, selected = units[..., Unit.ALLIANCE] == Alliance.OWN.value, units[..., Unit.IS_SELECTED] > 0
+    first, second = (group / np.maximum(group.sum(-1, keepdims=True), 1) for group in (own & selected, own & ~selected))
+    gap = np.hypot(*(np.vecdot(first - second, units[..., axis]) for axis in (Unit.X, Unit.Y)))
+    return np.minimum(gap * (4 / screen_size), 1) * (first.any(-1) & second.any(-1))
 
 
 def lap(observations: Observation, screen_size: int) -> np.ndarray:
@@ -91,7 +90,7 @@ def health(observations: Observation, screen_size: int) -> np.ndarray:
     return (losses[0] - losses[1]) / 100
 
 
-_TERMS = {f"{term.__name__}_reward": term for term in (spread, lap, growth, barracks, health)}
+_TERMS = {f"{term.__name__}_reward": term for term in (split, lap, growth, barracks, health)}
 
 
 def shaped(rollout: Rollout, agent: Agent) -> Rollout:

@@ -27,6 +27,7 @@ class Case(NamedTuple):
 FIRST_SEED = 101  # presets are tuned on other seeds
 MAPS = dict(zip(("beacon", "shards", "find", "roaches", "banelings", "gas", "marines"), MAP_NAMES, strict=True))
 HARDER = list(MAPS)[2:]
+FROM_STUDENT = "--init_from seven-teachers-101"
 CASES = {
     "beacon-a2c": Case("a2c --map MoveToBeacon", 3),
     "shards-a2c": Case("a2c --map CollectMineralShards", 3),
@@ -49,8 +50,24 @@ CASES = {
     "small-student": Case("distill --teacher cartpole-dqn-101 --hidden 24"),
     "scripted-clone": Case("distill --demonstrations scripted-shards"),
     "simple-clone": Case("distill --demonstrations simple-shards"),
-    "clone-then-ppo": Case("ppo --init_from simple-clone-101"),
+    "clone-then-ppo": Case("ppo --init_from simple-clone-101 --lr 5e-3"),
+    **{
+        f"{name}-specialist": Case(
+            f"distill --teacher scripted:{MAPS[name]} {FROM_STUDENT} --lr 5e-4 --total_steps 200000"
+        )
+        for name in ("roaches", "gas", "marines")
+    },
+    **{
+        f"{name}-specialist": Case(f"ppo --map {MAPS[name]} {FROM_STUDENT} {flags} --total_steps {steps}")
+        for name, flags, steps in (
+            ("shards", "--split_reward 0 --floor_coef 0.002 --lr 2e-3", 4_000_000),
+            ("find", "--lap_reward 0 --floor_coef 0 --lr 1e-3", 2_000_000),
+        )
+    },
 }
+# The case whose first seed each file of weights/pretrained holds.
+SHIPPED = {"student": "seven-teachers", **{MAPS[name]: f"{name}-specialist" for name in MAPS}}
+SHIPPED |= {"MoveToBeacon": "beacon-a2c", "DefeatZerglingsAndBanelings": "banelings-ppo"}
 RECORDINGS = {"scripted-clone": "scripted", "simple-clone": "simple"}
 
 
@@ -63,7 +80,8 @@ def run(root: str, command: str) -> dict:
 def measure(root: str, name: str, seed: int) -> str:
     case, command = CASES[name], CASES[name].command
     if kind := RECORDINGS.get(name):
-        run(root, f"record --teacher {kind}:CollectMineralShards --episodes 500 --out {root}/{kind}-shards")
+        if not os.path.exists(f"{root}/{kind}-shards"):
+            run(root, f"record --teacher {kind}:CollectMineralShards --episodes 500 --out {root}/{kind}-shards")
         command = command.replace(f"{kind}-shards", f"{root}/{kind}-shards")
     started, before = time.monotonic(), os.times()
     trained = run(root, f"{command} --seed {seed} --run {name}-{seed}")

@@ -48,9 +48,9 @@ MAP_PRESETS: dict[str, dict[str, dict[str, Any]]] = {
             "envs": 512, "overlap": True, "hidden": 32, "relations": False, "discount": 0.95, "lr": 6e-3,
             "ent_coef": 0.05, "argument_ent_coef": 0.03, "total_steps": 4_000_000,
         },
-        "student": {"total_steps": 300_000},
+        "student": {"total_steps": 200_000},
         "ppo": {
-            "gae_lambda": 0.8, "ent_coef": 0.01, "floor_coef": 0.02, "spread_reward": 0.3, "shaping_final": 0,
+            "gae_lambda": 0.8, "ent_coef": 0.01, "floor_coef": 0.04, "split_reward": 0.4, "shaping_final": 0,
         },
     },
     "FindAndDefeatZerglings": {

@@ -53,6 +53,7 @@ class Arguments(NamedTuple):
     index: Tensor  # logits [N, INDICES]
     point: Click
     corner: Click
+    snap: Callable[[Tensor], Tensor] = tf.identity  # from a teacher's point to the one that this network would click
 
 
 class MinigameDistribution:
@@ -101,7 +102,8 @@ class MinigameDistribution:
         # A script or a recording may use a function that has no effect, which is as good as waiting.
         idle = tf.reduce_sum(tf.where(_MODELLED, 0.0, advice["summary"]), -1, keepdims=True)
         probs = tf.where(_MODELLED, advice["summary"], 0.0) + idle * tf.one_hot(0, len(FUNCTIONS))
-        ours = self._assess_arguments(function, self._heads(function), _read(function, actions))[0]
+        heads, values = self._heads(function), _read(function, actions)
+        ours = self._assess_arguments(function, heads, values | {"point": heads["snap"](values["point"])})[0]
         theirs = advice["log_probs"] - tf.math.log(tf.gather(advice["summary"], function, batch_dims=1))
         # An argument past the reach of its head has probability 0, and can teach nothing.
         reachable = tf.gather(_MODELLED, function) & (ours > -1e6)
@@ -120,8 +122,8 @@ class MinigameDistribution:
     def _assess_arguments(self, function: Tensor, heads: dict, values: dict) -> tuple[Tensor, dict[str, Tensor]]:
         """An argument that the function does not use adds nothing to the log-probability or the entropy."""
         total, entropies = 0.0, {}
-        for role, head in heads.items():
-            value, used = values[role], uses(function, *ROLES[role])
+        for role, arguments in ROLES.items():
+            head, value, used = heads[role], values[role], uses(function, *arguments)
             log_prob, entropy = (
                 (head.log_prob(value), head.entropy()) if isinstance(head, Choice) else head.assess(value)
             )

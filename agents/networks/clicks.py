@@ -98,6 +98,14 @@ class PointerClick:
         return StripeClick(self._offsets(cell), self._size, self._grid * OFFSETS, first)
 
 
+def snap_to_units(unit_pixels: Tensor, radii: Tensor, clickable: Tensor, pixels: Tensor) -> Tensor:
+    """Moves each click [N, 2] to the centre of the nearest unit that it hits, which means the same to the game."""
+    gaps = tf.norm(floats(unit_pixels - pixels[:, None]), axis=-1)  # [N, U]
+    hits = clickable & (gaps <= floats(radii) + 0.5)
+    nearest = tf.gather(unit_pixels, tf.argmin(tf.where(hits, gaps, float("inf")), -1), batch_dims=1)
+    return tf.where(tf.reduce_any(hits, -1, keepdims=True), nearest, pixels)
+
+
 def _stripes_of(pixels: Tensor, pitch: Tensor) -> Tensor:
     """The stripe that holds each pixel's centre. The nudge keeps a centre on a boundary from rounding down."""
     return tf.cast((floats(pixels) + 0.501) / pitch, tf.int32)

@@ -12,7 +12,7 @@ from agents.config import AgentConfig
 from agents.distributions import Distribution
 from agents.lazy import Tensor
 from agents.networks.actions import INDICES, NOISE_WIDTH, OPTIONS, Arguments, MinigameDistribution, uses
-from agents.networks.clicks import OFFSETS, PointerClick, StripeClick
+from agents.networks.clicks import OFFSETS, PointerClick, StripeClick, snap_to_units
 from agents.networks.features import UnitFeatures, panel_features, player_features, unit_features
 from agents.networks.network import Network, Table, Tensors, chain, floats
 from envs.sc2.interface import FUNCTIONS, OVERVIEW_SIZE, UNIT_PARTS, Action, Alliance, Overview, Unit, UnitType
@@ -147,7 +147,8 @@ class Units(Network):
             selecting = uses(function, "select_point_act", "select_add")[:, None]
             clickable = tf.where(selecting, own, targets) & ~on_minimap & ~tf.gather(_PLACING, function)[:, None]
             point = PointerClick(pointers, pixels, clickable, cells, size, offsets)
-            return Arguments(option, index, point, StripeClick(corner, self._screen_size))
+            snap = functools.partial(snap_to_units, pixels, units[..., Unit.RADIUS], clickable)
+            return Arguments(option, index, point, StripeClick(corner, self._screen_size), snap)
 
         return MinigameDistribution(self._function(state), observation["available"], arguments)
 

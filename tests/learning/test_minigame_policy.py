@@ -112,3 +112,12 @@ def test_neighbours_are_measured_within_each_game(tf):
     opponent, like, crowd = unit_features(tf.constant(columns), 64, True).units[-3:].numpy()
     assert opponent[:, 0] == pytest.approx([0.5, 1, 1, 0]) and like[:, 0] == pytest.approx([1.5, 1.5, 0, 0])
     assert crowd[:, 0] == pytest.approx([0.75**0.5, 0.75**0.5, 0, 0]) and not like[:, 1].any()
+
+
+def test_a_teachers_click_on_a_units_edge_teaches_that_unit(tf):
+    from agents.networks.clicks import snap_to_units
+
+    pixels, radii = tf.constant([[[5, 5], [7, 5], [20, 20]]] * 4), tf.constant([[1, 3, 1]] * 4)
+    clicks = tf.constant([[4, 4], [9, 7], [3, 3], [20, 21]])
+    snapped = snap_to_units(pixels, radii, tf.constant([[True, True, False]] * 4), clicks)
+    assert snapped.numpy().tolist() == [[5, 5], [7, 5], [3, 3], [20, 21]]

@@ -25,10 +25,10 @@ def moments(*lists, used=(), cap=()):
     return {"units": units, "player": player}
 
 
-def test_spread_is_the_distance_from_our_own_centre_up_to_a_limit():
-    shard = {"alliance": Alliance.NEUTRAL, "x": 50}
-    seen = moments([], [{"x": 9}, {"x": 9}, shard], [{"x": 1, "y": 1}, {"x": 7, "y": 9}], [{"x": 0}, {"x": 59}])
-    assert shaping.spread(seen, 60)[:, 0] == pytest.approx([0, 0.5, 1], abs=1e-3)
+def test_split_is_the_distance_from_the_selection_to_the_rest_up_to_a_limit():
+    chosen, shard = {"is_selected": 1, "x": 1, "y": 1}, {"alliance": Alliance.NEUTRAL, "x": 50}
+    seen = moments([], [chosen, chosen | {"x": 40}, shard], [chosen, {"x": 7, "y": 9}], [chosen, {"x": 59}], [{"x": 9}])
+    assert shaping.split(seen, 80)[:, 0] == pytest.approx([0, 0.5, 1, 0])
 
 
 def test_a_lap_pays_the_area_swept_one_way_and_charges_it_the_other():
@@ -61,8 +61,8 @@ def test_health_is_damage_dealt_less_damage_taken_and_a_new_wave_is_neither():
 def test_shaping_changes_what_is_learned_from_and_never_the_score(tf):
     task, found = Task(map="CollectMineralShards", step_mul=480), []
     for weight in (0, 5):
-        agent = A2C(task.spec(), envs=4, steps=4, hidden=4, relations=False, eager=True, spread_reward=weight)
-        report = next(train(agent, task.make(4)))
+        agent = A2C(task.spec(), envs=32, steps=4, hidden=4, relations=False, eager=True, split_reward=weight)
+        report = next(train(agent, task.make(32)))
         rollout = report.rollouts[0]
         found.append((report.score, shaping.shaped(rollout, agent).rewards - rollout.rewards))
     (plain_score, nothing), (score, extra) = found
