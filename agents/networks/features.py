@@ -4,6 +4,7 @@ Arrays of units are [..., U, N], with the games last: the processor's vectors ne
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -28,8 +29,8 @@ class UnitFeatures(NamedTuple):
     anchors: Tensor  # [anchors, 2, N]: x and y, from -2 to 2 across the screen
 
 
-def unit_features(columns: Tensor, screen_size: int, relations: bool) -> UnitFeatures:
-    """From the unit list's `columns` [len(Unit), U, N].
+def unit_features(columns: Sequence[Tensor], screen_size: int, relations: bool) -> UnitFeatures:
+    """From the unit list's `columns`, each [U, N].
 
     Each unit is placed relative to anchors: the centres of the selection (or of all own units if there is none), of
     the other own units, and, with `relations`, of the foreign units. `relations` also adds what our units are doing

@@ -43,7 +43,7 @@ class PerUnit(keras.Layer):
         self.kernel = self.add_weight(shape=(shape[0], self._width), initializer=self._initializer, name="kernel")
 
     def call(self, features: Tensor) -> Tensor:
-        flat = tf.matmul(self.kernel, tf.reshape(features, (features.shape[0], -1)), transpose_a=True)
+        flat = _product(tf.convert_to_tensor(self.kernel.value), tf.reshape(features, (features.shape[0], -1)))
         return tf.nn.relu(tf.reshape(flat, (self._width, features.shape[1], -1)))
 
 
@@ -90,12 +90,13 @@ class Units(Network):
         return super().blank_observation() | {"overview": overview}
 
     def encode(self, observation: Tensors) -> tuple[Tensor, Details]:
-        columns = floats(tf.transpose(observation["units"]))
+        columns = tf.unstack(floats(tf.transpose(observation["units"])))
+        columns[Unit.UNIT_TYPE] = _turned(floats(observation["units"][..., Unit.UNIT_TYPE]))  # it is read many times
         features = unit_features(columns, self._screen_size, self.config.relations)
         units = chain(self._unit_layers, features.units)
         count = tf.reduce_sum(floats(columns[Unit.UNIT_TYPE] > 0), 0)
         pooled = tf.concat([tf.reduce_sum(units, 1) / tf.maximum(count, 1.0), _largest(units), features.scene], 0)
-        inputs = [tf.transpose(pooled), player_features(observation), panel_features(observation)]
+        inputs = [_turned(pooled), player_features(observation), panel_features(observation)]
         state, cells = self._core(tf.concat(inputs, -1)), None
         if "overview" in observation:
             cells, surroundings = self._encode_overview(observation["overview"])
@@ -191,6 +192,15 @@ def _turned(matrix: Tensor) -> Tensor:
     if rows is None or (columns is not None and columns < rows):
         return tf.matmul(np.eye(columns, dtype=np.float32), matrix, transpose_b=True)
     return tf.matmul(matrix, np.eye(rows, dtype=np.float32), transpose_a=True)
+
+
+@tf.custom_gradient
+def _product(kernel: Tensor, columns: Tensor) -> tuple[Tensor, Callable[[Tensor], tuple[Tensor, Tensor]]]:
+    """kernel^T columns. Of the ways to write it and its gradients, these are the ones that XLA runs fast."""
+    return _turned(kernel) @ columns, lambda upstream: (
+        tf.matmul(columns, upstream, transpose_b=True),
+        kernel @ upstream,
+    )
 
 
 @tf.custom_gradient
