@@ -36,7 +36,7 @@ class ShapingConfig(AgentConfig):
 
 
 def split(observations: Observation, screen_size: int) -> np.ndarray:
-    """While only some of our units are selected, how far they are from the rest: up to 1, at a quarter of the screen."""
+    """While only some of our units are selected, their distance from the rest: 1 at a quarter of the screen."""
     units = observations["units"][1:]
     own, selected = units[..., Unit.ALLIANCE] == Alliance.OWN.value, units[..., Unit.IS_SELECTED] > 0
     first, second = (group / np.maximum(group.sum(-1, keepdims=True), 1) for group in (own & selected, own & ~selected))

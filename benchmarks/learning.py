@@ -91,7 +91,8 @@ def measure(root: str, name: str, seed: int) -> str:
         f"{each['mean']:.2f} +/- {each['ci95']:.2f} on {each['backend']}" for each in scored.get("results", [scored])
     ]
     held_out = f", held-out accuracy {trained['held_out_accuracy']:.3f}" if kind else ""
-    speed = f"{seconds:.0f} s ({processor:.0f} s of CPU), {trained['env_steps']:,} steps at {trained['steps_per_second']:,.0f}/s"
+    steps = f"{trained['env_steps']:,} steps at {trained['steps_per_second']:,.0f}/s"
+    speed = f"{seconds:.0f} s ({processor:.0f} s of CPU), {steps}"
     return f"{name} seed {seed}: {speed}{held_out}: {'; '.join(scores)}"
 
 
