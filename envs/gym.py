@@ -57,10 +57,6 @@ def make_gym_envs(env_id: str, count: int, training: bool) -> VectorEnv:
         raise UserError(f"{spec.id} needs something that is not installed: {error}") from error
 
 
-def is_atari(env_id: str) -> bool:
-    return _plays_atari(find_spec(env_id))
-
-
 def canonical_id(env_id: str) -> str:
     """The name to look presets up by: the id with its version, or "ALE/Pong" for every id of Pong."""
     spec = find_spec(env_id)

@@ -9,10 +9,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
+from unittest import mock
 
 from agents.lazy import import_tensorflow
 from envs.errors import UserError
 from runners.graph_cache import use_graph_cache
+
+# Leaves only matrix products to the YNNPACK library, whose sums over units are several times slower than XLA's own.
+_OWN_REDUCTIONS = "--xla_cpu_experimental_ynn_fusion_type=individual_dot"
 
 
 def run_command(main: Callable[[Sequence[str]], int | None]) -> NoReturn:
@@ -57,7 +61,9 @@ def start_tensorflow(*, one_thread: bool = False) -> None:
         tf.get_logger().setLevel("ERROR")
         if one_thread and "TF_NUM_INTRAOP_THREADS" not in os.environ:
             tf.config.threading.set_intra_op_parallelism_threads(1)
-        tf.function(lambda: tf.constant(0), jit_compile=True, autograph=False)()
+        # XLA reads its flags once, here. They are then taken back, as an env's own JAX might not know them.
+        with mock.patch.dict(os.environ, XLA_FLAGS=f"{_OWN_REDUCTIONS} {os.environ.get('XLA_FLAGS', '')}"):
+            tf.function(lambda: tf.constant(0), jit_compile=True, autograph=False)()
     finally:
         os.dup2(saved, 2)
         os.close(saved)

@@ -94,4 +94,3 @@ def test_a_missing_extra_prints_the_install_command(monkeypatch, env_id, extra):
 def test_every_spelling_of_a_task_shares_one_preset_name():
     assert {canonical_id(name) for name in ("Pong-v0", "PongNoFrameskip-v4", "ale_py:ALE/Pong-v5")} == {"ALE/Pong"}
     assert canonical_id("CartPole") == "CartPole-v1"
-    assert gym.is_atari("MsPacman-v4") and not gym.is_atari("CartPole-v1")
