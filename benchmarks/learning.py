@@ -55,14 +55,7 @@ CASES = {
         f"{name}-specialist": Case(
             f"distill --teacher scripted:{MAPS[name]} {FROM_STUDENT} --lr 5e-4 --total_steps 200000"
         )
-        for name in ("roaches", "gas", "marines")
-    },
-    **{
-        f"{name}-specialist": Case(f"ppo --map {MAPS[name]} {FROM_STUDENT} {flags} --total_steps {steps}")
-        for name, flags, steps in (
-            ("shards", "--split_reward 0 --floor_coef 0.002 --lr 2e-3", 4_000_000),
-            ("find", "--lap_reward 0 --floor_coef 0 --lr 1e-3", 2_000_000),
-        )
+        for name in ("shards", "find", "roaches", "gas", "marines")
     },
 }
 # The case whose first seed each file of weights/pretrained holds.

@@ -90,7 +90,7 @@ class Units(Network):
         return super().blank_observation() | {"overview": overview}
 
     def encode(self, observation: Tensors) -> tuple[Tensor, Details]:
-        columns = tf.unstack(floats(tf.transpose(observation["units"])))
+        columns = tf.unstack(tf.transpose(floats(observation["units"])))
         columns[Unit.UNIT_TYPE] = _turned(floats(observation["units"][..., Unit.UNIT_TYPE]))  # it is read many times
         features = unit_features(columns, self._screen_size, self.config.relations)
         units = chain(self._unit_layers, features.units)
