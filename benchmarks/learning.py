@@ -55,12 +55,13 @@ CASES = {
         f"{name}-specialist": Case(
             f"distill --teacher scripted:{MAPS[name]} {FROM_STUDENT} --lr 5e-4 --total_steps 200000"
         )
-        for name in ("shards", "find", "roaches", "gas", "marines")
+        for name in MAPS
+        if name != "banelings"
     },
 }
 # The case whose first seed each file of weights/pretrained holds.
 SHIPPED = {"student": "seven-teachers", **{MAPS[name]: f"{name}-specialist" for name in MAPS}}
-SHIPPED |= {"MoveToBeacon": "beacon-a2c", "DefeatZerglingsAndBanelings": "banelings-ppo"}
+SHIPPED |= {"DefeatZerglingsAndBanelings": "banelings-ppo"}
 RECORDINGS = {"scripted-clone": "scripted", "simple-clone": "simple"}
 
 
