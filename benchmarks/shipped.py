@@ -2,7 +2,7 @@
 
     python -m benchmarks.shipped [--take_from DIR] [--weights PATH] [MAP ...]
 
-`--take_from` first replaces them with the runs that `benchmarks.learning --root DIR` made.
+`--take_from` scores nothing, and replaces them with the runs that `benchmarks.learning --root DIR` made.
 """
 
 import argparse
@@ -59,7 +59,7 @@ def main() -> None:
             write_checkpoint(
                 Path(__file__).parent.parent / "weights/pretrained" / f"{name}.safetensors", saved.checkpoint
             )
-    for name in options.maps:
+    for name in [] if options.take_from else options.maps:
         print(measure(name, options.weights or f"pretrained:{name}"), flush=True)
 
 

@@ -62,6 +62,7 @@ def settings_for(
     if fine_tuning and agent in ("a2c", "ppo", "vpg"):
         settings |= {
             "lr": settings["lr"] / 3,
+            "floor_coef": min(settings.get("floor_coef", 0), 0.04),  # a stronger pull undoes what the weights know
             "warmup_steps": math.ceil(min(settings["horizon"], settings.get("total_steps") or math.inf) / 25),
         }
     return settings | dict(given)
