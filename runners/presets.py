@@ -33,11 +33,11 @@ def settings_for(
     agent: str, tasks: Sequence[Task], given: Mapping[str, Any], *, fine_tuning: bool = False
 ) -> dict[str, Any]:
     """The preset under the flags `given`, with its other values changed to fit them."""
-    settings: dict[str, Any] = {}
-    for key in _keys(tasks, given):
-        settings |= PRESETS.get(key, {}).get("all", {}) | PRESETS.get(key, {}).get(agent, {})
+    settings = _layered(agent, tasks, given)
     if len(tasks) > 1:
-        settings |= {"total_steps": settings["total_steps"] * len(tasks), "target_score": None}
+        # The tasks share the steps equally, so the slowest to learn sets the length.
+        longest = max(_layered(agent, [task], given)["total_steps"] for task in tasks)
+        settings |= {"total_steps": longest * len(tasks), "target_score": None}
     if tasks[0].backend == "sc2":
         # Each game is a process that wants a core and gigabytes, so the rollout is made long instead of wide.
         settings |= {"envs": 2, "threads": 1, "overlap": False, "steps": max(settings["steps"], 64)}
@@ -66,6 +66,13 @@ def settings_for(
             "warmup_steps": math.ceil(min(settings["horizon"], settings.get("total_steps") or math.inf) / 25),
         }
     return settings | dict(given)
+
+
+def _layered(agent: str, tasks: Sequence[Task], given: Mapping[str, Any]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for key in _keys(tasks, given):
+        settings |= PRESETS.get(key, {}).get("all", {}) | PRESETS.get(key, {}).get(agent, {})
+    return settings
 
 
 def _keys(tasks: Sequence[Task], given: Mapping[str, Any]) -> list[str]:

@@ -23,7 +23,7 @@ MAP_PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "vpg": {"envs": 64, "steps": 32, "value_steps": 1},
         # Games cost less than gradients, so each step is learned from once.
         "ppo": {"envs": 256, "steps": 16, "epochs": 1, "minibatches": 4},
-        "student": {"envs": 64, "steps": 4, "depth": 2, "total_steps": 1_000_000, "normalize_rewards": False},
+        "student": {"envs": 64, "steps": 4, "depth": 2, "total_steps": 800_000, "normalize_rewards": False},
     },
     "fullyconv": {
         "all": {"envs": 32, "steps": 8, "lr": 1e-3, "discount": 0.9, "total_steps": 300_000},
@@ -32,15 +32,15 @@ MAP_PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "student": {"steps": 2, "lr": 4e-3, "total_steps": 8000},
     },
     "several maps": {
-        "all": {"hidden": 96, "depth": 2, "lr": 3e-3, "total_steps": 1_500_000},
-        "student": {"steps": 2, "total_steps": 800_000},
+        "all": {"hidden": 96, "depth": 2, "lr": 3e-3},
+        "student": {"steps": 2},
     },
     "MoveToBeacon": {
         "all": {"discount": 0.9, "hidden": 32, "relations": False, "total_steps": 300_000},
         "a2c": {"envs": 64, "steps": 16},
         "vpg": {"total_steps": 500_000, "lr": 1e-2},
         "ppo": {"envs": 64, "steps": 32, "epochs": 2},
-        "student": {"depth": 1},
+        "student": {"depth": 1, "total_steps": 200_000},
     },
     "CollectMineralShards": {
         "all": {"discount": 0.97},
