@@ -116,7 +116,10 @@ _TINY = "a2c --env CartPole-v1 --run tiny --total_steps"
 COMMANDS = {
     "Help": ["a2c --help"],
     "Start-up and restore": [f"{_TINY} 1", f"{_TINY} 2000 --restore", "evaluate --weights tiny --episodes 1"],
-    "Start-up on a map": ["a2c --map MoveToBeacon --total_steps 1 --run beacon", "plot logs/beacon --out curves.png"],
+    "Start-up on a map": [
+        "a2c --map MoveToBeacon --total_steps 16000 --run beacon",
+        "plot logs/beacon --out curves.png",
+    ],
     "Evaluation": ["evaluate --map DefeatRoaches --agent scripted", "evaluate --map CollectMineralShards"],
     "Video": ["evaluate --map DefeatRoaches --agent scripted --episodes 1 --video roaches.mp4"],
     "Recording": [

@@ -20,6 +20,12 @@ def tf():
 
 
 @pytest.fixture
+def plain_graphs(tf, monkeypatch):
+    """Runs `units` without XLA in this process. For a short test, compiling takes far longer than playing."""
+    monkeypatch.setattr("agents.networks.units.Units.jit", False)
+
+
+@pytest.fixture
 def command(tmp_path):
     """Runs `python -m runners.NAME ...` in a process of its own, in an empty folder."""
 

@@ -12,9 +12,9 @@ from envs.errors import UserError
 from runners.recording import Recording
 
 
-def test_one_student_learns_two_maps(call, tmp_path):
+def test_one_student_learns_two_maps(call, tmp_path, plain_graphs):
     teachers = "--teacher scripted:MoveToBeacon --teacher scripted:CollectMineralShards"
-    call(f"distill {teachers} --envs 32 --hidden 32 --depth 1 --lr 0.01 --total_steps 80000 --run s")
+    call(f"distill {teachers} --envs 32 --steps 4 --hidden 32 --depth 1 --lr 0.01 --total_steps 50000 --run s")
     beacon, shards = call("evaluate --weights s --episodes 32 --json")["results"]
     assert beacon["mean"] > 23 and shards["mean"] > 80
     with (tmp_path / "logs/s/metrics.csv").open() as file:

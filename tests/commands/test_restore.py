@@ -156,7 +156,7 @@ def test_a_signal_saves_and_says_how_to_go_on(call, tmp_path, number):
 
 
 @pytest.mark.parametrize("version", sorted(STORED.iterdir()), ids=lambda path: path.name)
-def test_every_stored_format_opens(call, tmp_path, version):
+def test_every_stored_format_opens(call, tmp_path, version, plain_graphs):
     shutil.copytree(version, tmp_path, dirs_exist_ok=True)
     for run in RunFolder.all_in(tmp_path):
         saved, name = Saved.find(run.name), run.read_settings()["agent"]

@@ -21,7 +21,7 @@ from runners.saved import Saved
 TINY = "--envs 4 --steps 8 --hidden 8 --total_steps 400"
 
 
-def test_the_main_job(command, call, tmp_path):
+def test_the_main_job(command, call, tmp_path, plain_graphs):
     result = command("a2c", "--map", "MoveToBeacon", "--json")
     assert (result.returncode, result.stderr) == (0, "")
     report = json.loads(result.stdout.splitlines()[-1])

@@ -16,11 +16,7 @@ GUARDS = {
     "BuildMarines": (2, 125),
 }
 
-
-@pytest.fixture(autouse=True)
-def plain_graphs(tf, monkeypatch):
-    """For so few games, compiling would take far longer than playing."""
-    monkeypatch.setattr("agents.networks.units.Units.jit", False)
+pytestmark = pytest.mark.usefixtures("plain_graphs")
 
 
 @pytest.mark.parametrize("name", MAP_NAMES)
