@@ -52,6 +52,7 @@ class Agent:
         self.spec, self.eager = spec, eager
         self.config: Any = self.Config.of(settings)
         self.check(spec)
+        self.config.check(spec)
         import_tensorflow()
         from agents.networks import build_network
 
@@ -98,7 +99,7 @@ class Agent:
         return self.network.blank_memory(count)
 
     def act(self, observation: Any, *, greedy: bool | None = None, first: bool = False) -> Any:
-        """The action for one observation of a plain env. `first` marks an episode's start, for a recurrent policy."""
+        """The action for one observation of a plain env. `first` marks an episode's start, for a policy's memory."""
         if first:
             self._memory = self.blank_memory(1)
         greedy = self.acts_greedily if greedy is None else greedy

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from envs.fields import Settings, setting
+from envs.spec import Spec
 from envs.task import MOST_ENVS
 
 MOST_STEPS = 65_536
@@ -16,6 +17,7 @@ class AgentConfig(Settings):
     hidden: int = setting(64, "Width of the network's hidden layers.", least=4, most=8192)
     depth: int = setting(2, "Hidden layers: of a vector network, or per unit of `units`.", least=1, most=16)
     relations: bool = setting(True, "Give `units` more inputs on how units stand to each other, at some speed.")
+    fading_steps: int = setting(0, "Steps until `units` sees explored ground as unexplored again; 0 is never.", least=0)
     activation: str = setting("tanh", "Activation of a vector network.", choices=("tanh", "relu"))
     envs: int = setting(8, "Games played side by side, per task.", least=1, most=MOST_ENVS)
     steps: int = setting(16, "Steps of each game per rollout.", least=1, most=MOST_STEPS)
@@ -40,7 +42,10 @@ class AgentConfig(Settings):
     @property
     def gradient_rows(self) -> float:
         """Transitions in one gradient step."""
-        return getattr(self, "batch_size", self.envs * self.steps / getattr(self, "minibatches", 1))
+        return self.envs * self.steps
+
+    def check(self, spec: Spec) -> None:
+        """Refuses settings that do not suit the task."""
 
     def progress(self, env_steps: int, share: float = 1.0) -> float:
         """How far `env_steps` is through the first `share` of the horizon: from 0 to 1, where it stays."""

@@ -39,6 +39,10 @@ class DQNConfig(AgentConfig):
     prioritized: bool = setting(False, "Replay surprising transitions more often (Schaul et al. 2016).")
     priority_exponent: float = setting(0.6, "How strongly errors set priorities.", least=0, most=1)
 
+    @property
+    def gradient_rows(self) -> float:
+        return self.batch_size
+
 
 class DQN(Agent):
     """The network's logits are the Q-values, so its mask and its likeliest action serve here unchanged."""

@@ -12,7 +12,7 @@ from agents.lazy import Tensor, tf
 def export(agent: Agent, folder: str | os.PathLike) -> None:
     """The model's `greedy` and `sample` take a dict of batched arrays, and return one with the env's `actions`.
 
-    A recurrent agent also takes and returns `memory`, which is zeros at an episode's start.
+    An agent with a memory also takes and returns `memory`, which is zeros at an episode's start.
     """
     network, spec = agent.network, agent.spec
     inputs = {

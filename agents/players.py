@@ -37,9 +37,13 @@ class Script:
     ) -> Decision:
         actions = np.asarray(self._player.act(observation), np.int32)
         actions = actions.reshape(len(actions), -1)
-        if self._spec is None:
-            return Decision(actions)
-        return Decision(actions, np.zeros(len(actions), np.float32), summary=certain_summary(self._spec, actions))
+        return Decision(actions) if self._spec is None else _certain(self._spec, Decision(actions))
+
+
+def _certain(spec: Spec, decision: Decision) -> Decision:
+    """As advice from a teacher that would take no other action."""
+    actions = decision.actions
+    return decision._replace(log_probs=np.zeros(len(actions), np.float32), summary=certain_summary(spec, actions))
 
 
 class Uniform:
@@ -58,7 +62,10 @@ class Uniform:
 
 
 class Adviser:
-    """A saved agent as a teacher. A Q-network teaches the softmax of its values over `temperature`."""
+    """A saved agent as a teacher. A Q-network teaches the softmax of its values over `temperature`.
+
+    At a temperature of 0, any agent teaches its likeliest action alone.
+    """
 
     def __init__(self, agent: Agent, temperature: float = 0.01) -> None:
         self._agent, self._temperature = agent, temperature
@@ -71,6 +78,8 @@ class Adviser:
         self, observation: Observation, memory: np.ndarray | None, random: np.random.Generator | None
     ) -> Decision:
         agent = self._agent
+        if not self._temperature:
+            return _certain(agent.spec, agent.decide(observation, memory, None))
         return Decision(**self._advise(agent.network.select(observation), memory, agent.noise(observation, random)))
 
     def _advice(self, observation: dict[str, Tensor], memory: Tensor | None, noise: Tensor | None) -> Metrics:

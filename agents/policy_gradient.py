@@ -16,7 +16,6 @@ from agents.returns import explained_variance, generalized_advantages
 from agents.rollout import Rollout
 from agents.shaping import ShapingConfig, shaped
 from envs.fields import setting
-from envs.spec import Spec
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,10 +67,6 @@ class PolicyGradient(Agent):
     """A subclass says how the policy learns from advantages, in `policy_loss`."""
 
     Config: ClassVar[type[AgentConfig]] = PolicyGradientConfig
-
-    def __init__(self, spec: Spec, **options: Any) -> None:
-        super().__init__(spec, **options)
-        self.config.check(spec)
 
     def policy_loss(self, log_probs: Tensor, advantages: Tensor, steps: dict[str, Tensor]) -> tuple[Tensor, Metrics]:
         return losses.policy_gradient(log_probs, advantages, steps["weights"]), {}

@@ -18,6 +18,10 @@ class PPOConfig(ActorCriticConfig):
     clip_range: float = setting(0.2, "How far a probability ratio may move from 1 and still gain.", above=0, most=1)
     target_kl: float | None = setting(None, "End an update once a minibatch's KL passes 1.5 times this.", above=0)
 
+    @property
+    def gradient_rows(self) -> float:
+        return super().gradient_rows / self.minibatches
+
 
 class PPO(PolicyGradient):
     Config = PPOConfig
@@ -28,9 +32,9 @@ class PPO(PolicyGradient):
         return loss, {"approximate_kl": losses.approximate_kl(log_probs, old_log_probs, weights)}
 
     def arrange(self, sample: Sample) -> tuple[Sample, np.ndarray]:
-        """Pairs the sample with its shuffled rows, [epochs * minibatches, size]. A recurrent row is a whole game."""
+        """Pairs the sample with its shuffled rows, [epochs * minibatches, size]. With memory, a row is a whole game."""
         steps, games = sample.steps["weights"].shape
-        rows = games if self.config.recurrent else steps * games
+        rows = steps * games if sample.memory is None else games
         minibatches = min(self.config.minibatches, rows)
         order = np.tile(np.arange(rows, dtype=np.int32), (self.config.epochs, 1))
         order = self.random_for(0).permuted(order, axis=1)[:, : rows - rows % minibatches]

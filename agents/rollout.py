@@ -35,7 +35,7 @@ class Rollout(NamedTuple):
     truncated: np.ndarray  # [T, B]
     valid: np.ndarray  # [T, B]
     final_observations: dict[int, Observation]  # step -> [B, ...], for the steps with a cut-off
-    memory: np.ndarray | None = None  # [B, M]: a recurrent policy's, before the first step
+    memory: np.ndarray | None = None  # [B, M]: the policy's, before the first step
     advice: dict[str, np.ndarray] | None = None  # [T, B, ...]: the fields of a teacher's `Decision`
 
     @property

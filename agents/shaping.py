@@ -24,9 +24,12 @@ _SUPPLY_IN_HAND = 10  # a Depot is worth starting below 6 spare supply
 class ShapingConfig(AgentConfig):
     split_reward: float = setting(0.0, "Training reward per step for steering units apart.", least=0)
     lap_reward: float = setting(0.0, "Training reward for walking round the minimap.", least=0)
+    scouting_reward: float = setting(0.0, "Training reward for uncovering ground.", least=0)
+    sight_reward: float = setting(0.0, "Training penalty per enemy that leaves the minimap, dead or alive.", least=0)
     growth_reward: float = setting(0.0, "Training reward per worker put to work, and per supply used.", least=0)
     barracks_reward: float = setting(0.0, "Training reward for building Barracks and keeping them busy.", least=0)
     health_reward: float = setting(0.0, "Training reward per 100 health dealt, less that taken.", least=0)
+    flank_reward: float = setting(0.0, "Training reward for coming at the enemies from one end.", least=0)
     shaping_final: float = setting(1.0, "Share of those rewards that is left at the horizon.", least=0, most=1)
 
     def check(self, spec: Spec) -> None:
@@ -47,14 +50,23 @@ def split(observations: Observation, screen_size: int) -> np.ndarray:
 def lap(observations: Observation, screen_size: int) -> np.ndarray:
     """The area, in cells of the overview, that our army sweeps as it goes clockwise round the middle of the minimap.
 
-    Once all ground is explored, nothing shows where the army has just been. Going one way round needs no memory.
+    It counts only with an enemy in sight, or else laps of an emptied map would pay better than the last kill.
     """
-    if "overview" not in observations:
-        return np.zeros(observations["player"][1:].shape[:2])
     own = observations["overview"][..., Overview.OWN].astype(np.float32)
     places = np.arange(OVERVIEW_SIZE, dtype=np.float32) - (OVERVIEW_SIZE - 1) / 2
     x, y = (own.sum(across) @ places / np.maximum(own.sum((-2, -1)), 1) for across in (-2, -1))
-    return (x[:-1] * y[1:] - y[:-1] * x[1:]) / 2
+    return (x[:-1] * y[1:] - y[:-1] * x[1:]) / 2 * observations["overview"][:-1, ..., Overview.ENEMY].any((-2, -1))
+
+
+def scouting(observations: Observation, screen_size: int) -> np.ndarray:
+    """The square root of the overview's cells that are newly explored, so that the last small patch still pays."""
+    explored = observations["overview"][..., Overview.EXPLORED].sum((-2, -1), np.int32)
+    return np.sqrt(np.maximum(np.diff(explored, axis=0), 0) / 255)
+
+
+def sight(observations: Observation, screen_size: int) -> np.ndarray:
+    """Minus the fall in the overview's cells that show an enemy. A kill makes up for it; walking past does not."""
+    return np.minimum(np.diff((observations["overview"][..., Overview.ENEMY] > 0).sum((-2, -1)), axis=0), 0)
 
 
 def growth(observations: Observation, screen_size: int) -> np.ndarray:
@@ -90,7 +102,22 @@ def health(observations: Observation, screen_size: int) -> np.ndarray:
     return (losses[0] - losses[1]) / 100
 
 
-_TERMS = {f"{term.__name__}_reward": term for term in (split, lap, growth, barracks, health)}
+def flank(observations: Observation, screen_size: int) -> np.ndarray:
+    """The rise in how much nearer our army is to the nearest enemy than to the average one, while none is hurt.
+
+    That lead counts as 1 from a fifth of the screen on.
+    """
+    units = observations["units"]
+    own, enemy = (units[..., Unit.ALLIANCE] == side.value for side in (Alliance.OWN, Alliance.ENEMY))
+    army, enemies = (group / np.maximum(group.sum(-1, keepdims=True), 1) for group in (own, enemy))
+    gaps = np.hypot(*(units[..., axis] - np.vecdot(army, units[..., axis])[..., None] for axis in (Unit.X, Unit.Y)))
+    lead = np.vecdot(enemies, gaps) - np.where(enemy, gaps, gaps.max(-1, keepdims=True)).min(-1)
+    opening = own.any(-1) & enemy.any(-1) & ~(enemy & (units[..., Unit.HEALTH_RATIO] < 255)).any(-1)
+    return np.diff(np.minimum(lead * (5 / screen_size), 1), axis=0) * (opening[:-1] & opening[1:])
+
+
+_TERMS = {f"{term.__name__}_reward": term for term in (split, lap, scouting, sight, growth, barracks, health, flank)}
+_NEED_OVERVIEW = (lap, scouting, sight)  # which only a map whose camera moves has
 
 
 def shaped(rollout: Rollout, agent: Agent) -> Rollout:
@@ -101,6 +128,10 @@ def shaped(rollout: Rollout, agent: Agent) -> Rollout:
     if not weights:
         return rollout
     seen, size = agent.network.select(rollout.observations), agent.spec.action.sizes[Action.SCREEN_X]
-    extra = sum(weight * term(seen, size) for term, weight in weights.items())
+    extra = sum(
+        weight * term(seen, size)
+        for term, weight in weights.items()
+        if "overview" in seen or term not in _NEED_OVERVIEW
+    )
     # What follows an ending is the next episode, which the last action did not bring about.
     return rollout._replace(rewards=(rollout.rewards + extra * ~rollout.ended).astype(np.float32))

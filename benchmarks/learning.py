@@ -28,17 +28,26 @@ FIRST_SEED = 101  # presets are tuned on other seeds
 MAPS = dict(zip(("beacon", "shards", "find", "roaches", "banelings", "gas", "marines"), MAP_NAMES, strict=True))
 HARDER = list(MAPS)[2:]
 FROM_STUDENT = "--init_from seven-teachers-101"
+POLISHING = dict.fromkeys(("beacon", "roaches", "gas", "marines"), "--lr 5e-4 --total_steps 200000") | {
+    "shards": "--lr 2e-3 --envs 256 --total_steps 3000000",
+    "find": "--lr 2e-3 --envs 256 --total_steps 1200000",
+}
+SHARPENING = {
+    "shards": "--lr 5e-4 --envs 256 --total_steps 1500000",
+    "find": "--lr 2e-4 --envs 256 --total_steps 300000",
+}
 CASES = {
     "beacon-a2c": Case("a2c --map MoveToBeacon", 3),
     "shards-a2c": Case("a2c --map CollectMineralShards", 3),
     **{f"{name}-a2c": Case(f"a2c --map {MAPS[name]}") for name in HARDER},
     **{f"{name}-ppo": Case(f"ppo --map {MAPS[name]}", 3) for name in ("shards", *HARDER)},
+    "find-ppo": Case("ppo --map FindAndDefeatZerglings", 3, skipped_seeds=1),
     "fullyconv-a2c": Case("a2c --map MoveToBeacon --network fullyconv --screen_size 16", skipped_seeds=2),
     **{f"beacon-{agent}": Case(f"{agent} --map MoveToBeacon", 3, 100) for agent in ("vpg", "ppo")},
     **{f"cartpole-{agent}": Case(f"{agent} --env CartPole-v1", 3, 100) for agent in ("a2c", "vpg", "dqn")},
     "cartpole-ppo": Case("ppo --env CartPole-v1", 3, 100, skipped_seeds=3),
     **{f"acrobot-{agent}": Case(f"{agent} --env Acrobot-v1", 3, 100) for agent in ("a2c", "ppo")},
-    "acrobot-dqn": Case("dqn --env Acrobot-v1", 3, 100, skipped_seeds=3),
+    "acrobot-dqn": Case("dqn --env Acrobot-v1", 3, 100, skipped_seeds=6),
     "pendulum-ppo": Case("ppo --env Pendulum-v1", 3, 100),
     "lander-ppo": Case("ppo --env LunarLander-v3", 3, 100),
     "macros-dqn": Case("dqn --map BuildMarines", 3, 100),
@@ -52,16 +61,19 @@ CASES = {
     "simple-clone": Case("distill --demonstrations simple-shards"),
     "clone-then-ppo": Case("ppo --init_from simple-clone-101 --lr 5e-3"),
     **{
-        f"{name}-specialist": Case(
-            f"distill --teacher scripted:{MAPS[name]} {FROM_STUDENT} --lr 5e-4 --total_steps 200000"
+        f"{name}-specialist": Case(f"distill --teacher scripted:{MAPS[name]} {FROM_STUDENT} {flags}")
+        for name, flags in POLISHING.items()
+    },
+    **{
+        f"{name}-specialist-sharpened": Case(
+            f"distill --teacher {name}-specialist-101 --init_from {name}-specialist-101 --temperature 0 {flags}"
         )
-        for name in MAPS
-        if name != "banelings"
+        for name, flags in SHARPENING.items()
     },
 }
-# The case whose first seed each file of weights/pretrained holds.
-SHIPPED = {"student": "seven-teachers", **{MAPS[name]: f"{name}-specialist" for name in MAPS}}
-SHIPPED |= {"DefeatZerglingsAndBanelings": "banelings-ppo"}
+# The run that each file of weights/pretrained holds.
+SHIPPED = {"student": "seven-teachers-101", "DefeatZerglingsAndBanelings": "banelings-ppo-103"}
+SHIPPED |= {MAPS[name]: f"{name}-specialist{'-sharpened' * (name in SHARPENING)}-101" for name in POLISHING}
 RECORDINGS = {"scripted-clone": "scripted", "simple-clone": "simple"}
 
 

@@ -54,8 +54,8 @@ def main() -> None:
     parser.add_argument("--weights", help="score these instead")
     options = parser.parse_args()
     if options.take_from:
-        for name, case in SHIPPED.items():
-            saved = Saved.find(f"{case}-{FIRST_SEED}", options.take_from)
+        for name, run in SHIPPED.items():
+            saved = Saved.find(run, options.take_from)
             write_checkpoint(
                 Path(__file__).parent.parent / "weights/pretrained" / f"{name}.safetensors", saved.checkpoint
             )

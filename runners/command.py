@@ -27,7 +27,9 @@ def run_command(main: Callable[[Sequence[str]], int | None]) -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show must not end a run
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that games are closed on the way out
     try:
-        sys.exit(main(sys.argv[1:]))
+        code = main(sys.argv[1:])
+        sys.stdout.flush()  # a closed pipe would otherwise be found at exit, outside this block
+        sys.exit(code)
     except UserError as error:
         _fail(str(error))
     except MemoryError:

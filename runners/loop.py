@@ -17,6 +17,7 @@ from envs.errors import UserError
 from envs.finite import NotFiniteError
 from runners.collector import Games, Source
 from runners.overlap import Overlap
+from runners.shares import Threads
 
 SCORE_WINDOW = 100
 
@@ -71,6 +72,16 @@ def as_batch(envs: Batch | VectorEnv, name: str = "task") -> Batch:
     return envs if isinstance(envs, Batch) else Batch(envs, name)
 
 
+def play_here(
+    agent: Agent, shares: Sequence[Sequence[Batch]], teachers: Sequence[Player | None], cleanup: contextlib.ExitStack
+) -> Source:
+    """The source of games in this process. Each share has one batch per task, and a thread to itself."""
+    actor = agent.actor() if agent.config.overlap else agent
+    parts = [Games(actor, share, teachers, index * len(share)) for index, share in enumerate(shares)]
+    source: Source = parts[0] if len(parts) == 1 else cleanup.enter_context(contextlib.closing(Threads(parts)))
+    return source if actor is agent else cleanup.enter_context(contextlib.closing(Overlap(source, agent, actor)))
+
+
 def train(
     agent: Agent,
     envs: Batch | VectorEnv | Sequence[Batch | VectorEnv] | Source,
@@ -81,19 +92,20 @@ def train(
 ) -> Iterator[Report]:
     """Trains on one task or several, until the agent has lived `total_steps` env steps or the caller stops."""
     source: Any = envs
-    if not hasattr(envs, "collect"):
-        batches = [
-            as_batch(each, f"task {index}" if index else "task")
-            for index, each in enumerate(envs if isinstance(envs, Sequence) else [source])
-        ]
-        for batch in batches:
-            if not agent.spec.same_spaces(batch.spec):
-                raise UserError(f"The agent was made for {agent.spec}, but {batch.name} has {batch.spec}.")
-        actor = agent.actor() if agent.config.overlap else agent
-        source = Games(actor, batches, teachers)
-        source = source if actor is agent else Overlap(source, agent, actor)
-    board = scoreboard or Scoreboard(source.names, agent.config.envs)
+    with contextlib.ExitStack() as cleanup:
+        if not hasattr(envs, "collect"):
+            batches = [
+                as_batch(each, f"task {index}" if index else "task")
+                for index, each in enumerate(envs if isinstance(envs, Sequence) else [source])
+            ]
+            for batch in batches:
+                if not agent.spec.same_spaces(batch.spec):
+                    raise UserError(f"The agent was made for {agent.spec}, but {batch.name} has {batch.spec}.")
+            source = play_here(agent, [batches], teachers, cleanup)
+        yield from _updates(agent, source, total_steps, scoreboard or Scoreboard(source.names, agent.config.envs))
 
+
+def _updates(agent: Agent, source: Source, total_steps: int | None, board: Scoreboard) -> Iterator[Report]:
     while total_steps is None or agent.env_steps < total_steps:
         try:
             experience = source.collect()

@@ -8,7 +8,6 @@ from typing import Any
 
 from agents.base import Agent
 from agents.checkpoint import read_checkpoint
-from agents.shaping import ShapingConfig
 from envs.errors import UserError, missing_extra, suggest
 from envs.spec import Spec
 from envs.task import NETWORK_PARTS, UNEQUAL_SIZES, Task
@@ -21,12 +20,13 @@ from runners.saved import Saved, overlay_task, settings_of_tasks, tasks_of
 from runners.settings import Checking, Cloning, GoingOn, Limits, Output, Place, Saving, Scaling, Start, Teaching
 from runners.teachers import SCRIPTS, Teacher, tasks_of_teachers, teachers_of
 
-# What the weights' shapes depend on, and so what --init_from passes on.
+# What the weights' shapes and meanings depend on, and so what --init_from passes on.
 _ARCHITECTURE = (
     "network",
     "hidden",
     "depth",
     "relations",
+    "fading_steps",
     "activation",
     "recurrent",
     "normalize_observations",
@@ -88,8 +88,7 @@ class Plan:
             recording.require_fit(spec)
         if self.config.network == "fullyconv" and self.tasks[0].screen_size != self.tasks[0].minimap_size:
             raise UserError(UNEQUAL_SIZES)
-        if isinstance(self.config, ShapingConfig):
-            self.config.check(self.spec)
+        self.config.check(self.spec)
         require_memory(self.tasks, self.specs, self.config)
 
     def _check_scaling(self) -> None:

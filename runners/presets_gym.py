@@ -46,7 +46,7 @@ GYM_PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     },
     "Acrobot-v1": {
         "a2c": {"total_steps": 400_000, "envs": 32, "ent_coef": 0}, "ppo": {"total_steps": 200_000},
-        "dqn": {"total_steps": 200_000, "gradient_steps": 12},
+        "dqn": {"total_steps": 300_000, "gradient_steps": 12, "epsilon_final": 0.02},
     },
     "Pendulum-v1": {"all": {"discount": 0.95}, "ppo": {"total_steps": 150_000, "epochs": 8, "minibatches": 8}},
     "LunarLander-v3": {"all": {"discount": 0.995}, "ppo": {"total_steps": 400_000, "ent_coef": 0.005}},

@@ -55,15 +55,21 @@ MAP_PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     },
     "FindAndDefeatZerglings": {
         "all": {
-            "hidden": 48, "discount": 0.985, "gae_lambda": 0.85, "ent_coef": 0.005, "argument_ent_coef": 0.002,
-            "floor_coef": 0.003, "lap_reward": 0.1, "shaping_final": 0,
+            "hidden": 48, "fading_steps": 300, "discount": 0.985, "gae_lambda": 0.8, "ent_coef": 0.005,
+            "argument_ent_coef": 0.001, "floor_coef": 0.01, "lap_reward": 0.12, "scouting_reward": 0.1,
+            "sight_reward": 0.25, "shaping_final": 0.2,
         },
-        "ppo": {"lr": 6e-3, "total_steps": 4_000_000},
+        "ppo": {"steps": 32, "total_steps": 5_000_000},
+        "student": {"fading_steps": 0},  # the scripted teacher reads the minimap as it is
     },
     "DefeatRoaches": {
         # More entropy on clicks settles on attacking the ground, which never focuses fire.
         "all": {"discount": 0.98, "gae_lambda": 0.8, "ent_coef": 0.01, "argument_ent_coef": 0.003, "floor_coef": 0.02},
-        "ppo": {"total_steps": 2_500_000},
+        # The shaping stays, as discounting alone favours the quick frontal attack. A weaker floor lets attacks die out.
+        "ppo": {
+            "discount": 0.99, "gae_lambda": 0.85, "ent_coef": 0.005, "floor_coef": 0.04, "lr": 4e-3,
+            "health_reward": 15, "flank_reward": 300, "total_steps": 4_000_000,
+        },
     },
     "DefeatZerglingsAndBanelings": {
         # Most steps back are fatal, so only a strong floor keeps the agent trying until it finds the right one.

@@ -50,7 +50,7 @@ class Start(Settings):
 @dataclass(frozen=True, kw_only=True)
 class Teaching(Settings):
     teacher: tuple[str, ...] = setting((), "Saved weights, scripted:MAP or simple:MAP.")
-    temperature: float = setting(0.01, "Of the softmax that turns a Q-network into a teacher.", above=0)
+    temperature: float = setting(0.01, "Of a Q-network teacher's softmax. At 0, any teacher is greedy.", least=0)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,8 +16,9 @@ from runners.collector import Experience, Games
 class Threads:
     """The source that plays each share in a thread. Neither the simulator nor a graph holds Python's lock."""
 
-    def __init__(self, parts: Sequence[Games], shares: Sequence[range]) -> None:
-        self._parts, self._shares, self._pool = parts, shares, ThreadPoolExecutor(len(parts))
+    def __init__(self, parts: Sequence[Games]) -> None:
+        self._parts, self._pool = parts, ThreadPoolExecutor(len(parts))
+        self._shares = share_games(sum(part.collectors[0].batch.count for part in parts), len(parts))
         self.names, self.backend = parts[0].names, parts[0].backend
 
     def collect(self) -> Experience:

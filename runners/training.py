@@ -15,18 +15,17 @@ from envs.errors import UserError
 from envs.task import Task
 from runners import flags
 from runners.building import make_agent, make_batches, make_teachers
-from runners.collector import Games, Source
+from runners.collector import Source
 from runners.command import deferred_signals
 from runners.demonstrations import Demonstrations
 from runners.display import Display
 from runners.evaluation import game_count, score
-from runners.loop import Report
-from runners.overlap import Overlap
+from runners.loop import Report, play_here
 from runners.plan import Plan, flag_groups, make_plan
 from runners.run_folder import RunFolder, checkpoints_in, newest_checkpoint
 from runners.saved import warn_of_other_rules
 from runners.session import Session
-from runners.shares import Threads, share_games
+from runners.shares import share_games
 
 _TEACHER_EPISODES = 32
 
@@ -78,13 +77,7 @@ def _start(plan: Plan, checkpoint: Checkpoint | None, cleanup: contextlib.ExitSt
         # The values are in the units of the old task's rewards, which mean nothing on another.
         same_tasks = plan.start.tasks({}) == plan.tasks if plan.start.task_settings().get("map") else False
         agent.set_weights(weights if same_tasks else grouped("network", under("network", weights)))
-    actor = agent.actor() if plays_here and plan.config.overlap else agent
-    parts = [Games(actor, share, teachers, index * len(share)) for index, share in enumerate(batches)]
-    source: Source = parts[0] if parts else _other_source(plan, agent, cleanup)
-    if len(parts) > 1:
-        source = cleanup.enter_context(contextlib.closing(Threads(parts, shares)))
-    if actor is not agent:
-        source = cleanup.enter_context(contextlib.closing(Overlap(source, agent, actor)))
+    source = play_here(agent, batches, teachers, cleanup) if plays_here else _other_source(plan, agent, cleanup)
     references = checkpoint.header["references"] if checkpoint else _references(plan, teachers, source.backend)
 
     count = game_count(plan.tasks[0], plan.checking.eval_episodes, plan.config.network)
@@ -143,9 +136,9 @@ def _references(plan: Plan, teachers: Sequence[Player | None], backend: str) -> 
 
 
 def _baselines(task: Task, backend: str) -> dict[str, float]:
-    if task.map is None or task.actions != "full" or task.step_mul != Task.step_mul:
+    if task.map not in BASELINES or task.actions != "full" or task.step_mul != Task.step_mul:
         return {}
-    baseline, suffix = BASELINES[task.map], "" if backend == "sim" else " on sim"
+    baseline, suffix = BASELINES[task.name], "" if backend == "sim" else " on sim"
     return {f"random{suffix}": baseline.random, f"scripted{suffix}": baseline.scripted}
 
 

@@ -8,6 +8,8 @@ from agents.distributions import Choice
 from agents.lazy import Tensor
 from agents.networks.network import floats
 
+GRID = 8  # cells along each axis of the screen or the minimap
+LEANINGS = 4
 OFFSETS = 8  # a cell is divided this many times along each axis
 
 
@@ -96,6 +98,18 @@ class PointerClick:
     def _within(self, cell: Tensor) -> StripeClick:
         first = tf.stack([cell % self._grid, cell // self._grid], -1) * OFFSETS
         return StripeClick(self._offsets(cell), self._size, self._grid * OFFSETS, first)
+
+
+def lean(weights: Tensor, anchors: Tensor, places: Tensor) -> Tensor:
+    """Logits [N, 2, K] of K places along x and along y, each from 0 to 1, by where they lie from `anchors` [N, 2, 3].
+
+    With these, "away from the enemy" is one weight, and need not be learned afresh for each cell of the ground.
+    """
+    own, foreign = anchors[..., :1], anchors[..., 2:]
+    toward = (foreign - own) / (tf.norm(foreign - own, axis=1, keepdims=True) + 1e-3)
+    from_own, from_foreign = 4 * places - 2 - own, 4 * places - 2 - foreign
+    terms = (from_own * toward, tf.square(from_own), tf.abs(from_foreign), tf.square(from_foreign))
+    return sum(weight[..., None] * term for weight, term in zip(tf.split(weights, LEANINGS, -1), terms, strict=True))
 
 
 def snap_to_units(unit_pixels: Tensor, radii: Tensor, clickable: Tensor, pixels: Tensor) -> Tensor:

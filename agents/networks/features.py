@@ -18,8 +18,10 @@ _SCALES = {
     Unit.ORDER_LENGTH: 2, Unit.ORDER_PROGRESS_0: 100, Unit.ASSIGNED_HARVESTERS: 8, Unit.IDEAL_HARVESTERS: 8,
     Unit.MINERAL_CONTENTS: 1500,
 }  # fmt: skip
-_ATTACKS, _BUILDS = (2, 5), (185, 222)  # ranges of PySC2's raw ids of orders
+# Ranges of PySC2's raw ids of orders. The real game reports more of them than the simulator does.
+_ATTACKS, _BUILDS = (2, 5), (185, 222)
 _FAR = 6.0  # the screen is 4 wide
+_SWEPT = 0.24  # how far to either side a walking Marine picks up shards
 
 
 class UnitFeatures(NamedTuple):
@@ -70,7 +72,7 @@ def unit_features(columns: Sequence[Tensor], screen_size: int, relations: bool) 
             for wave in (math.cos, math.sin)
         )  # `facing` is rounded down to whole radians, so seven cases are cheaper than trigonometry
         ahead = (across * centre(cosine) - down * centre(sine)) / (distances + 1e-3)  # the screen's y runs downward
-        neighbours = _neighbours(x, y, columns[Unit.UNIT_TYPE], alliance)
+        neighbours = _neighbours(across[0], down[0], columns[Unit.UNIT_TYPE], alliance)
         planes += [ahead, neighbours]
         focus = tf.square(tf.square(nearness))
         on_course = tf.reduce_sum(focus * ahead, 1, keepdims=True) / (tf.reduce_sum(focus, 1, keepdims=True) + 1e-6)
@@ -81,24 +83,33 @@ def unit_features(columns: Sequence[Tensor], screen_size: int, relations: bool) 
 
 
 def _neighbours(x: Tensor, y: Tensor, kind: Tensor, alliance: Tensor) -> Tensor:
-    """[3, U, N]: how near each unit's nearest opponent is, how near its nearest like, and how crowded its like are.
+    """[4, U, N]: how near each unit's nearest opponent is, how near its nearest like, how crowded its like are, and
+    how many other shards lie on the way to a shard. `x` and `y` are measured from the selection.
 
     This costs U * U, so it is zero on the economy maps, which have many units, and neither enemies nor shards.
     """
-    matters = (kind > 0) & tf.reduce_any((alliance == float(Alliance.ENEMY)) | (kind == float(UnitType.SHARD)), 0)
+    shard = kind == float(UnitType.SHARD)
+    matters = (kind > 0) & tf.reduce_any((alliance == float(Alliance.ENEMY)) | shard, 0)
     side = floats(alliance == float(Alliance.OWN)) - floats(alliance == float(Alliance.ENEMY))
     rows = tf.range(kind.shape[0])[:, None]
+    length = tf.sqrt(tf.square(x) + tf.square(y)) + 1e-3
+    way_x, way_y = x / length, y / length
 
     # One row at a time, which stays in the cache, and stops at the last row in use.
-    def compare(row: Tensor, opponent: Tensor, like: Tensor, crowd: Tensor) -> tuple[Tensor, ...]:
-        squares = tf.square(x - tf.gather(x, row)) + tf.square(y - tf.gather(y, row))
-        alike = tf.where((kind == tf.gather(kind, row)) & (rows != row), squares, 4.0)
+    def compare(row: Tensor, opponent: Tensor, like: Tensor, crowd: Tensor, swept: Tensor) -> tuple[Tensor, ...]:
+        row_x, row_y = tf.gather(x, row), tf.gather(y, row)
+        squares = tf.square(x - row_x) + tf.square(y - row_y)
+        is_like = (kind == tf.gather(kind, row)) & (rows != row)
+        alike = tf.where(is_like, squares, 4.0)
         opponent = tf.minimum(opponent, tf.where(side * tf.gather(side, row) < 0, squares, 4.0))
-        return row + 1, opponent, tf.minimum(like, alike), crowd + tf.maximum(1 - alike, 0.0)
+        along = tf.minimum(tf.maximum(row_x * way_x + row_y * way_y, 0.0), length)
+        aside = tf.square(row_x - along * way_x) + tf.square(row_y - along * way_y)
+        swept += tf.where(is_like & (aside < _SWEPT**2), 1 / (1 + along / 2), 0.0)
+        return row + 1, opponent, tf.minimum(like, alike), crowd + tf.maximum(1 - alike, 0.0), swept
 
-    used, far = tf.reduce_max(tf.where(matters, rows + 1, 0)), 4 * tf.ones_like(x)
-    _, opponent, like, crowd = tf.while_loop(lambda row, *_: row < used, compare, (0, far, far, tf.zeros_like(x)))
-    return tf.stack([2 - tf.sqrt(opponent), 2 - tf.sqrt(like), tf.sqrt(crowd)]) * floats(matters)
+    used, far, none = tf.reduce_max(tf.where(matters, rows + 1, 0)), 4 * tf.ones_like(x), tf.zeros_like(x)
+    _, opponent, like, crowd, swept = tf.while_loop(lambda row, *_: row < used, compare, (0, far, far, none, none))
+    return tf.stack([2 - tf.sqrt(opponent), 2 - tf.sqrt(like), tf.sqrt(crowd), swept * floats(shard)]) * floats(matters)
 
 
 def player_features(observation: Tensors) -> Tensor:

@@ -1,4 +1,4 @@
-"""What all networks share: encode an observation, add memory if recurrent, then a policy and a value."""
+"""What all networks share: encode an observation, add any memory, then a policy and a value."""
 
 import contextlib
 from collections.abc import Callable
@@ -22,6 +22,7 @@ class Network:
 
     jit = True  # XLA speeds up small dense layers, and slows convolutions on a CPU
     noise_width = 1  # uniform numbers needed to sample one action
+    recall_width = 0  # the columns of the memory that are for `recall`; a recurrent cell's come after them
 
     def __init__(self, spec: Spec, config: AgentConfig) -> None:
         self.spec, self.config = spec, config
@@ -29,11 +30,19 @@ class Network:
         self.variables: Tensors = {}
         self.trainable: Tensors = {}
         self._keras_weights: dict[str, keras.Variable] = {}
-        self.memory_width = config.hidden if getattr(config, "recurrent", False) else 0
+        self._cell_width = config.hidden if getattr(config, "recurrent", False) else 0
         self._random = np.random.default_rng(config.seed)
-        if self.memory_width:
+        if self._cell_width:
             starts = {"kernel_initializer": self.orthogonal(1.0), "recurrent_initializer": self.orthogonal(1.0)}
-            self._cell = self.add("memory", keras.layers.GRUCell(self.memory_width, **starts))
+            self._cell = self.add("memory", keras.layers.GRUCell(self._cell_width, **starts))
+
+    @property
+    def memory_width(self) -> int:
+        return self.recall_width + self._cell_width
+
+    def recall(self, observation: Tensors, memory: Tensor, ended: Tensor | None) -> tuple[Tensors, Tensor]:
+        """The observation with what a fixed rule has kept of earlier ones, and the new memory [B, recall_width]."""
+        raise NotImplementedError
 
     def encode(self, observation: Tensors) -> tuple[Tensor, Any]:
         """A state [N, width], and whatever else `policy` wants."""
@@ -62,10 +71,16 @@ class Network:
         With `ended` [T, B], the N = T * B observations are sequences, time first, and memory is cleared after a step
         that ended an episode.
         """
+        memories = [] if memory is None else tf.split(memory, [self.recall_width, self._cell_width], -1)
+        if self.recall_width:
+            observation, memories[0] = self.recall(observation, memories[0], ended)
         state, details = self.encode(observation)
-        if self.memory_width:
-            remembered, memory = self._remember(state, memory, ended)
+        if self._cell_width:
+            remembered, memories[1] = through_time(
+                lambda inputs, memory: self._cell(inputs, [memory])[0], state, memories[1], ended
+            )
             state = tf.concat([state, remembered], -1)
+        memory = tf.concat(memories, -1) if memories else None
         return self.policy(state, details, observation), self.value(state), memory
 
     def using(self, weights: Tensors) -> contextlib.AbstractContextManager:
@@ -149,19 +164,6 @@ class Network:
                     self.trainable[name] = weight.value
         return self
 
-    def _remember(self, state: Tensor, memory: Tensor, ended: Tensor | None) -> tuple[Tensor, Tensor]:
-        if ended is None:
-            memory = self._cell(state, [memory])[0]
-            return memory, memory
-
-        def step(carried: tuple[Tensor, Tensor], inputs: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
-            output = self._cell(inputs[0], [carried[1]])[0]
-            return output, tf.where(inputs[1][:, None], 0.0, output)
-
-        sequences = tf.reshape(state, (*ended.shape, state.shape[-1]))  # [T, B, width]
-        outputs, memories = tf.scan(step, (sequences, ended), (memory, memory))
-        return tf.reshape(outputs, (state.shape[0], self.memory_width)), memories[-1]
-
 
 class Convolution(keras.layers.Conv2D):
     """TensorFlow's oneDNN kernel takes about a hundred times as long on one image as on two, so it gets two."""
@@ -183,6 +185,23 @@ class Table(keras.Layer):
     @property
     def array(self) -> Tensor:
         return tf.convert_to_tensor(self.table.value)
+
+
+def through_time(
+    remember: Callable[[Tensor, Tensor], Tensor], inputs: Tensor, memory: Tensor, ended: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """The memory [N, M] that `remember(inputs, memory)` gives at each step, and the one [B, M] to go on with."""
+    if ended is None:
+        memory = remember(inputs, memory)
+        return memory, memory
+
+    def step(carried: tuple[Tensor, Tensor], now: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+        output = remember(now[0], carried[1])
+        return output, tf.where(now[1][:, None], 0.0, output)
+
+    sequences = tf.reshape(inputs, (*ended.shape, inputs.shape[-1]))  # [T, B, width]
+    outputs, memories = tf.scan(step, (sequences, ended), (memory, memory))
+    return tf.reshape(outputs, (inputs.shape[0], memory.shape[-1])), memories[-1]
 
 
 def chain(layers: list[keras.Layer], inputs: Tensor) -> Tensor:

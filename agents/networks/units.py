@@ -1,10 +1,8 @@
 """The `units` network: the same small layers on every unit, pooled into a state, with clicks that point at units."""
 
 import functools
-from collections.abc import Callable
 from typing import NamedTuple
 
-import keras
 import numpy as np
 import tensorflow as tf
 
@@ -12,14 +10,15 @@ from agents.config import AgentConfig
 from agents.distributions import Distribution
 from agents.lazy import Tensor
 from agents.networks.actions import INDICES, NOISE_WIDTH, OPTIONS, Arguments, MinigameDistribution, uses
-from agents.networks.clicks import OFFSETS, PointerClick, StripeClick, snap_to_units
+from agents.networks.clicks import GRID, LEANINGS, OFFSETS, PointerClick, StripeClick, lean, snap_to_units
 from agents.networks.features import UnitFeatures, panel_features, player_features, unit_features
 from agents.networks.network import Network, Table, Tensors, chain, floats
+from agents.networks.overview import RECALL_WIDTH, overview_features, recall_overview
+from agents.networks.products import PerUnit, largest, turned
 from envs.sc2.interface import FUNCTIONS, OVERVIEW_SIZE, UNIT_PARTS, Action, Alliance, Overview, Unit, UnitType
 from envs.spec import Observation, Spec
 
-GRID, CORNER_STRIPES = 8, 8
-LEANINGS = 4
+CORNER_STRIPES = 8
 _CELL_WIDTH = 16
 # Each padding is a graph of its own, so a batch is cut to one of a few.
 _PADDINGS = (24, 48, 96, 160)
@@ -32,27 +31,13 @@ class Details(NamedTuple):
     cells: Tensor | None  # [N, GRID * GRID, _CELL_WIDTH], where the camera moves
 
 
-class PerUnit(keras.Layer):
-    """A dense ReLU layer from [K, U, N] to [width, U, N]. It has no bias, so padding stays zero."""
-
-    def __init__(self, width: int, initializer: Callable[..., np.ndarray]) -> None:
-        super().__init__()
-        self._width, self._initializer = width, initializer
-
-    def build(self, shape: tuple[int, ...]) -> None:
-        self.kernel = self.add_weight(shape=(shape[0], self._width), initializer=self._initializer, name="kernel")
-
-    def call(self, features: Tensor) -> Tensor:
-        flat = _product(tf.convert_to_tensor(self.kernel.value), tf.reshape(features, (features.shape[0], -1)))
-        return tf.nn.relu(tf.reshape(flat, (self._width, features.shape[1], -1)))
-
-
 class Units(Network):
     noise_width = NOISE_WIDTH
 
     def __init__(self, spec: Spec, config: AgentConfig) -> None:
         super().__init__(spec, config)
         hidden, width = config.hidden, config.hidden // 2
+        self.recall_width = RECALL_WIDTH if config.fading_steps else 0
         self._screen_size, self._minimap_size = (
             spec.action.sizes[axis] for axis in (Action.SCREEN_X, Action.MINIMAP_X)
         )
@@ -72,6 +57,7 @@ class Units(Network):
         self._heads = self.dense("arguments", sum(self._head_widths), gain=0.01)
         self._offset_context = self.dense("offset_context", width)
         self._cells = self.add("offset_cell", Table((GRID**2, width), self.orthogonal(4.0)))
+        self._offset_overview = self.dense("offset_overview", width, gain=1.0, use_bias=False)
         self._offset = self.dense("offset", 2 * OFFSETS, gain=0.01)
 
     def select(self, observation: Observation) -> Observation:
@@ -89,14 +75,20 @@ class Units(Network):
         overview = np.zeros((1, OVERVIEW_SIZE, OVERVIEW_SIZE, len(Overview)), np.uint8)
         return super().blank_observation() | {"overview": overview}
 
+    def recall(self, observation: Tensors, memory: Tensor, ended: Tensor | None) -> tuple[Tensors, Tensor]:
+        if "overview" not in observation:
+            return observation, memory
+        overview, memory = recall_overview(observation["overview"], memory, ended, self.config.fading_steps)
+        return observation | {"overview": overview}, memory
+
     def encode(self, observation: Tensors) -> tuple[Tensor, Details]:
         columns = tf.unstack(tf.transpose(floats(observation["units"])))
-        columns[Unit.UNIT_TYPE] = _turned(floats(observation["units"][..., Unit.UNIT_TYPE]))  # it is read many times
+        columns[Unit.UNIT_TYPE] = turned(floats(observation["units"][..., Unit.UNIT_TYPE]))  # it is read many times
         features = unit_features(columns, self._screen_size, self.config.relations)
         units = chain(self._unit_layers, features.units)
         count = tf.reduce_sum(floats(columns[Unit.UNIT_TYPE] > 0), 0)
-        pooled = tf.concat([tf.reduce_sum(units, 1) / tf.maximum(count, 1.0), _largest(units), features.scene], 0)
-        inputs = [_turned(pooled), player_features(observation), panel_features(observation)]
+        pooled = tf.concat([tf.reduce_sum(units, 1) / tf.maximum(count, 1.0), largest(units), features.scene], 0)
+        inputs = [turned(pooled), player_features(observation), panel_features(observation)]
         state, cells = self._core(tf.concat(inputs, -1)), None
         if "overview" in observation:
             cells, surroundings = self._encode_overview(observation["overview"])
@@ -122,27 +114,29 @@ class Units(Network):
                     on_minimap, tf.reduce_sum(details.cells * self._cell_query(context)[:, None], -1), 0.0
                 )
 
-            lean = None
+            leaning = None
             if self.config.relations:
                 weights = tf.where(on_minimap, 0.0, self._leaning(context))
-                lean = functools.partial(_lean, weights, tf.transpose(details.features.anchors))
-                across, down = tf.unstack(lean((np.arange(GRID, dtype=np.float32) + 0.5) / GRID), axis=1)
+                leaning = functools.partial(lean, weights, tf.transpose(details.features.anchors))
+                across, down = tf.unstack(leaning((np.arange(GRID, dtype=np.float32) + 0.5) / GRID), axis=1)
                 cells += tf.reshape(across[:, None] + down[..., None], (-1, GRID**2))
 
             def offsets(cell: Tensor) -> Tensor:
-                logits = self._offset(
-                    tf.nn.relu(self._offset_context(context) + tf.one_hot(cell, GRID**2) @ self._cells.array)
-                )
-                if lean is None:
+                hidden = self._offset_context(context) + tf.one_hot(cell, GRID**2) @ self._cells.array
+                if details.cells is not None:
+                    chosen = tf.reduce_sum(details.cells * tf.one_hot(cell, GRID**2)[..., None], 1)
+                    hidden += tf.where(on_minimap, self._offset_overview(chosen), 0.0)
+                logits = self._offset(tf.nn.relu(hidden))
+                if leaning is None:
                     return logits
                 corner = floats(tf.stack([cell % GRID, cell // GRID], -1))[..., None]
                 places = (corner + (np.arange(OFFSETS, dtype=np.float32) + 0.5) / OFFSETS) / GRID
-                return logits + tf.reshape(lean(places), (-1, 2 * OFFSETS))
+                return logits + tf.reshape(leaning(places), (-1, 2 * OFFSETS))
 
             size = tf.where(on_minimap, self._minimap_size, self._screen_size)
-            pointers = tf.reduce_sum(details.units * _turned(query)[:, None], 0)
+            pointers = tf.reduce_sum(details.units * turned(query)[:, None], 0)
             # At the start each type weighs the same, so that one Command Center is not lost among a dozen workers.
-            pointers = _turned(pointers if peers is None else pointers + 1 - peers)  # [N, U]
+            pointers = turned(pointers if peers is None else pointers + 1 - peers)  # [N, U]
             # A selection points at our own units, an order at anything but our walkers, and a building needs bare
             # ground. Any pixel is still within reach.
             selecting = uses(function, "select_point_act", "select_add")[:, None]
@@ -154,57 +148,7 @@ class Units(Network):
         return MinigameDistribution(self._function(state), observation["available"], arguments)
 
     def _encode_overview(self, overview: Tensor) -> tuple[Tensor, Tensor]:
-        """Features of each minimap cell, placed relative to the army, and their share of the state."""
-        side = OVERVIEW_SIZE // GRID
-        blocks = tf.reshape(floats(overview) / 255, (-1, GRID, side, GRID, side, len(Overview)))
-        shares = tf.reshape(tf.reduce_mean(blocks, (2, 4)), (-1, GRID**2, len(Overview)))
-        centres = (np.stack(np.meshgrid(range(GRID), range(GRID)), -1).reshape(-1, 2) + 0.5) * 4 / GRID - 2
-        places = tf.constant(centres, tf.float32) + tf.zeros_like(shares[..., :2])
-        anchors = []
-        for channel in (Overview.OWN, Overview.CAMERA):
-            weights = shares[..., channel, None]
-            anchors.append(tf.reduce_sum(weights * places, 1) / (tf.reduce_sum(weights, 1) + 1e-6))
-        offsets = places - anchors[0][:, None]
-        distance = tf.sqrt(tf.reduce_sum(offsets * offsets, -1, keepdims=True))
-        # A unit covers few of a cell's pixels, so its share is read as "any".
-        occupied = tf.minimum(shares[..., Overview.OWN :] * 64, 1.0)
-        inputs = tf.concat([shares[..., : Overview.OWN], occupied, places, tf.abs(places), offsets, distance], -1)
+        """Each minimap cell's embedding, and their share of the state."""
+        inputs, anchors = overview_features(overview)
         cells = tf.reshape(self._cell_layer(tf.reshape(inputs, (-1, inputs.shape[-1]))), (-1, GRID**2, _CELL_WIDTH))
-        pooled = [tf.reduce_mean(cells, 1), _largest(cells), anchors[0], anchors[1] - anchors[0]]
-        return cells, self._overview(tf.concat(pooled, -1))
-
-
-def _lean(weights: Tensor, anchors: Tensor, places: Tensor) -> Tensor:
-    """Logits [N, 2, K] of K places along x and along y, each from 0 to 1, by where they lie from `anchors` [N, 2, 3].
-
-    With these, "away from the enemy" is one weight, and need not be learned afresh for each cell of the ground.
-    """
-    own, foreign = anchors[..., :1], anchors[..., 2:]
-    toward = (foreign - own) / (tf.norm(foreign - own, axis=1, keepdims=True) + 1e-3)
-    from_own, from_foreign = 4 * places - 2 - own, 4 * places - 2 - foreign
-    terms = (from_own * toward, tf.square(from_own), tf.abs(from_foreign), tf.square(from_foreign))
-    return sum(weight[..., None] * term for weight, term in zip(tf.split(weights, LEANINGS, -1), terms, strict=True))
-
-
-def _turned(matrix: Tensor) -> Tensor:
-    """The transpose, as a product with the identity. XLA would redo a plain one inside each loop that reads it."""
-    rows, columns = matrix.shape
-    if rows is None or (columns is not None and columns < rows):
-        return tf.matmul(np.eye(columns, dtype=np.float32), matrix, transpose_b=True)
-    return tf.matmul(matrix, np.eye(rows, dtype=np.float32), transpose_a=True)
-
-
-@tf.custom_gradient
-def _product(kernel: Tensor, columns: Tensor) -> tuple[Tensor, Callable[[Tensor], tuple[Tensor, Tensor]]]:
-    """kernel^T columns. Of the ways to write it and its gradients, these are the ones that XLA runs fast."""
-    return _turned(kernel) @ columns, lambda upstream: (
-        tf.matmul(columns, upstream, transpose_b=True),
-        kernel @ upstream,
-    )
-
-
-@tf.custom_gradient
-def _largest(rows: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-    """The maximum over axis 1. Unlike TensorFlow's own gradient, this one does not make a pass to count ties."""
-    largest = tf.reduce_max(rows, 1)
-    return largest, lambda upstream: tf.where(rows == largest[:, None], upstream[:, None], 0.0)
+        return cells, self._overview(tf.concat([tf.reduce_mean(cells, 1), largest(cells), anchors], -1))

@@ -8,19 +8,21 @@ from envs.sc2.commands import (
     SELECT_POINT,
     Game,
     Record,
+    click,
     click_on,
     command,
     compiled,
     distances,
-    from_centre,
     game_at,
     of_type,
 )
 from envs.sc2.interface import UnitType
+from envs.sc2.spaces import CAMERA_WIDTH
 
 _MARINE, _BEACON, _SHARD = UnitType.MARINE.value, UnitType.BEACON.value, UnitType.SHARD.value
-_SHARD_REACH = 1.6  # world units
-_OFF_COURSE = 0.9  # radians; `facing` itself is known only to within 0.5
+# In world units. These and the weights below were fitted to the score by an evolution strategy.
+_SWEPT, _CROWD, _QUEUE_WITHIN, _ALREADY_TAKEN = 1.45, 6.0, 4.4, 2.3
+_MIDDLE = np.array([12.0, 9.0])
 
 
 @compiled
@@ -50,22 +52,74 @@ def _collect(game: Game) -> None:
         click_on(game, SELECT_POINT, left)
         return
     marine, other = (left, right) if left.is_selected else (right, left)
+    scale = game.screen_size / CAMERA_WIDTH
+    points = np.stack((shards["x"], shards["y"]), 1) / scale  # [shards, 2]
+    here, there = np.array([marine.x, marine.y]) / scale, np.array([other.x, other.y]) / scale
+    gaps, others_gaps = distances(game, shards, marine.x, marine.y), distances(game, shards, other.x, other.y)
+    if len(shards) == 1 and others_gaps[0] < gaps[0] - 0.5:
+        # The partner will end this wave, so begin the next on the far side of the field.
+        x, y = post = _MIDDLE + 0.8 * (_MIDDLE - points[0])
+        if np.hypot(x - here[0], y - here[1]) > 1.5 and _needs_order(marine, other, post - here):
+            click(game, MOVE, x * scale, y * scale)
+        else:
+            click_on(game, SELECT_POINT, other)
+        return
 
-    # Prefer shards far from the other Marine, which splits the field, and outliers, which would cost a trip later.
-    appeal = 0.8 * distances(game, shards, other.x, other.y) + 0.5 * from_centre(game, shards, shards)
-    shard = shards[np.argmin(distances(game, shards, marine.x, marine.y) - appeal)]
-    if marine.order_length == 0 or _is_off_course(marine, shard) or together:
-        click_on(game, MOVE, shard)
-    elif marine.order_length == 1 and other.order_length > 0 and len(shards) > 1:
-        onward = distances(game, shards, shard.x, shard.y)
-        click_on(game, MOVE, shards[np.argmin(onward - appeal + 100 * (onward < _SHARD_REACH))])
+    appeal = _appeal(points, there, _heading(other))
+    first = np.argmin(gaps - appeal - 3.1 * _on_the_way(points, here, 0.0))
+    if together or _needs_order(marine, other, points[first] - here):
+        click_on(game, MOVE, shards[first])
+    elif marine.order_length == 1 and other.order_length > 0 and len(shards) > 1 and gaps[first] < _QUEUE_WITHIN:
+        onward = distances(game, shards, shards[first].x, shards[first].y)
+        costs = onward - appeal - 4 * _on_the_way(points, points[first], _SWEPT) + 100 * (onward < _ALREADY_TAKEN)
+        click_on(game, MOVE, shards[np.argmin(costs)])
         game.action.queued = 1
     else:
         click_on(game, SELECT_POINT, other)
 
 
 @compiled
-def _is_off_course(marine: Record, target: Record) -> bool:
-    bearing = np.arctan2(float(marine.y - target.y), float(target.x - marine.x))  # the screen's y runs downward
+def _needs_order(marine: Record, other: Record, way: np.ndarray) -> bool:
+    """Whether the Marine is idle or off course. An idle partner goes before a correction, which could dither."""
+    cosine = (way * _heading(marine)).sum() / (np.hypot(way[0], way[1]) + 1e-3)
+    least = 0.84 if marine.order_length == 1 else 0.68  # `facing` itself is known only to within half a radian
+    return marine.order_length == 0 or (other.order_length > 0 and cosine < least)
+
+
+@compiled
+def _heading(marine: Record) -> np.ndarray:
+    """A unit vector on the screen, whose y runs downward, or zero for an idle Marine."""
     facing = min(marine.facing + 0.5, (6 + 2 * np.pi) / 2)
-    return np.cos(bearing - facing) < np.cos(_OFF_COURSE)
+    return np.array([np.cos(facing), -np.sin(facing)]) * (marine.order_length > 0)
+
+
+@compiled
+def _appeal(points: np.ndarray, partner: np.ndarray, heading: np.ndarray) -> np.ndarray:
+    """High for shards away from the partner and its course, and for lone ones, which would cost a trip later."""
+    appeal, middle_x, middle_y = np.empty(len(points)), points[:, 0].mean(), points[:, 1].mean()
+    lateness = 1 / (len(points) + 1)
+    for index, (x, y) in enumerate(points):
+        crowd = 0.0
+        for other_x, other_y in points:
+            crowd += max(1 - ((other_x - x) ** 2 + (other_y - y) ** 2) / _CROWD**2, 0.0)
+        remoteness = np.hypot(x - middle_x, y - middle_y)
+        appeal[index] = (0.14 - 1.4 * lateness) * remoteness - 3 * np.sqrt(crowd)
+        x, y = x - partner[0], y - partner[1]
+        gap = np.sqrt(x * x + y * y)
+        ahead = (x * heading[0] + y * heading[1]) / (gap + 0.1)
+        appeal[index] += (0.5 + 0.8 * lateness) * gap - 5.6 * ahead / (1 + gap / 4)
+    return appeal
+
+
+@compiled
+def _on_the_way(points: np.ndarray, start: np.ndarray, taken: float) -> np.ndarray:
+    """How many other shards, beyond `taken`, a walk from `start` to each would pick up. Far ones count less."""
+    offsets, counts = points - start, np.zeros(len(points))
+    for index, (x, y) in enumerate(offsets):
+        length = np.sqrt(x * x + y * y) + 1e-3
+        for other, (other_x, other_y) in enumerate(offsets):
+            along = min(max((other_x * x + other_y * y) / length, 0.0), length)
+            aside = (other_x - along * x / length) ** 2 + (other_y - along * y / length) ** 2
+            if aside < _SWEPT**2 and other != index and other_x**2 + other_y**2 >= taken**2:
+                counts[index] += 0.92**along
+    return counts

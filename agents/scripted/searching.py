@@ -21,8 +21,9 @@ _ATTACK_MINIMAP = FUNCTION_INDEX["Attack_minimap"]
 # In cells of `overview`. The playable area covers rows 5 to 12, columns 3 to 12, and half of columns 2 and 13.
 _TOP, _BOTTOM, _LEFT, _RIGHT = 5, 12, 2, 13
 _MIDDLE_X, _MIDDLE_Y = (_LEFT + _RIGHT) / 2, (_TOP + _BOTTOM) / 2
-_LAP_X, _LAP_Y = 4.75, 2.85  # the half axes of an ellipse from which the Marines see nearly everything
-_LOOK_AHEAD = 0.5  # radians along it
+# These and the weights below were fitted to the score by an evolution strategy.
+_LAP_X, _LAP_Y = 6.9, 2.6  # the half axes of the ellipse that the Marines follow, which the edges cut short
+_LOOK_AHEAD = 0.36  # radians along it
 
 
 class SearchPlayer(ScriptedPlayer):
@@ -54,8 +55,8 @@ def _destinations(overviews: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _destination(overview: np.ndarray) -> tuple[int, int]:
-    """The nearest cell that shows a Zergling; failing that, onward round the lap, bending towards unexplored ground."""
+def _destination(overview: np.ndarray) -> tuple[float, float]:
+    """Just past a near Zergling; failing that, onward round the lap, bending towards unexplored ground."""
     weight = x = y = 1e-9
     for row in range(OVERVIEW_SIZE):
         for column in range(OVERVIEW_SIZE):
@@ -72,14 +73,26 @@ def _destination(overview: np.ndarray) -> tuple[int, int]:
             off_lap = _length(column - ahead_x, row - ahead_y)
             if cell[Overview.ENEMY.value]:
                 # Those outside and behind go first, as the rest of the lap passes the others anyway.
-                remoteness = 0.55 * _length(column - _MIDDLE_X, row - _MIDDLE_Y) + 0.13 * off_lap
-                cost = _length(column - x, row - y) - remoteness - 100
+                remoteness = 0.54 * _length(column - _MIDDLE_X, row - _MIDDLE_Y) + 0.18 * off_lap
+                behind = (column - _MIDDLE_X) * (y - _MIDDLE_Y) - (row - _MIDDLE_Y) * (x - _MIDDLE_X)
+                behind /= _length(x - _MIDDLE_X, y - _MIDDLE_Y) + 0.5
+                cost = _length(column - x, row - y) - remoteness - 0.68 * behind - 100
             else:
                 explored = cell[Overview.EXPLORED.value] / (255 if _LEFT < column < _RIGHT else 127)
-                cost = off_lap + 4 * min(explored, 1.0)
+                cost = off_lap + 3.4 * min(explored, 1.0)
             if cost < least:
                 least, best = cost, (column, row)
-    return best
+    column, row = best
+    return _aside(column, row, min(_length(column - x, row - y), 1.0) if least < -50 else 0.0)
+
+
+@compiled
+def _aside(column: int, row: int, share: float) -> tuple[float, float]:
+    """A point ahead of the cell and nearer the lap. Marines shoot from a distance, so they can cut the corner."""
+    out_x, out_y = (column - _MIDDLE_X) / _LAP_X, (row - _MIDDLE_Y) / _LAP_Y
+    radius = _length(out_x, out_y)
+    onward, outward = share * 0.53 / radius, share * (0.83 - 0.53 * radius) / radius
+    return column + outward * out_x - onward * out_y, row + outward * out_y + onward * out_x
 
 
 @compiled

@@ -8,10 +8,10 @@ from runners.saved import shipped
 # Episodes, and about a tenth under the mean; further where a map's scores are spread wide.
 GUARDS = {
     "MoveToBeacon": (16, 24.5),
-    "CollectMineralShards": (8, 125),
+    "CollectMineralShards": (8, 135),
     "FindAndDefeatZerglings": (16, 47),
     "DefeatRoaches": (32, 210),
-    "DefeatZerglingsAndBanelings": (32, 650),
+    "DefeatZerglingsAndBanelings": (32, 600),
     "CollectMineralsAndGas": (2, 5500),
     "BuildMarines": (2, 125),
 }

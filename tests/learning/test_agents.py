@@ -110,6 +110,16 @@ def test_a_student_learns_the_average_of_its_teachers():
     assert advice.values == pytest.approx(1, abs=0.2)
 
 
+@pytest.mark.parametrize("kind", [A2C, DQN])
+def test_at_temperature_zero_a_teacher_is_sure_of_its_likeliest_action(kind):
+    batch = batch_of(DISCRETE)
+    teacher, observation = kind(batch.spec, eager=True), batch.reset(0)
+    advice = Adviser(teacher, 0).decide(observation, None, np.random.default_rng(0))
+    likeliest = teacher.decide(observation, None, None).actions
+    assert (advice.actions == likeliest).all() and not advice.log_probs.any()
+    assert (advice.summary == np.eye(advice.summary.shape[1])[likeliest[:, 0]]).all()
+
+
 def test_episodes_that_the_teacher_played_are_not_the_students_score():
     teacher, batch, _ = trained(A2C, DISCRETE, 64)
     student = Student(batch.spec, teacher_share=0.5, **SMALL)

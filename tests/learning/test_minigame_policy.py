@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from agents import A2C
-from envs.sc2.interface import FUNCTION_INDEX, FUNCTIONS, MAP_NAMES, Action, Unit, UnitType
+from agents.policy_gradient import replay_policy, sample_of
+from envs.sc2.interface import FUNCTION_INDEX, FUNCTIONS, MAP_NAMES, Action, Overview, Unit, UnitType
 from envs.task import NETWORK_PARTS, Task
+from runners.collector import Games
 
 
 def uniform_policy(tf, count, size=16):
@@ -109,9 +111,44 @@ def test_neighbours_are_measured_within_each_game(tf):
     rows = [(UnitType.MARINE, 1, 0), (UnitType.MARINE, 1, 8), (UnitType.ROACH, 4, 24)]
     columns[: Unit.Y, :3] = np.transpose(rows)[..., None]
     columns[:, 2, 1] = 0  # the second game has no enemy
-    opponent, like, crowd = unit_features(tf.constant(columns), 64, True).units[-3:].numpy()
+    opponent, like, crowd, swept = unit_features(tf.constant(columns), 64, True).units[-4:].numpy()
     assert opponent[:, 0] == pytest.approx([0.5, 1, 1, 0]) and like[:, 0] == pytest.approx([1.5, 1.5, 0, 0])
     assert crowd[:, 0] == pytest.approx([0.75**0.5, 0.75**0.5, 0, 0]) and not like[:, 1].any()
+    assert not swept.any()
+
+
+def test_a_shard_counts_those_on_the_way_to_it(tf):
+    from agents.networks.features import unit_features
+
+    rows = [(UnitType.MARINE, 1, 0, 0), *((UnitType.SHARD, 3, x, y) for x, y in [(16, 2), (48, 0), (32, 30)])]
+    columns = np.zeros((len(Unit), 4, 1), np.float32)
+    columns[: Unit.Y + 1] = np.transpose(rows)[..., None]
+    swept = unit_features(tf.constant(columns), 64, True).units[-1, :, 0].numpy()
+    assert swept == pytest.approx([0, 0, 1 / (1 + 1 / 2), 0], abs=1e-3)
+
+
+def test_ground_fades_and_an_enemy_is_remembered_until_its_place_is_seen_empty(tf):
+    from agents.networks.overview import RECALL_WIDTH, recall_overview
+
+    overview = np.zeros((7, 16, 16, len(Overview)), np.uint8)  # one game, whose sixth step ends an episode
+    overview[:, 3, 5, Overview.VISIBLE] = 200, 100, 0, 200, 255, 0, 0
+    overview[:, 3, 5, Overview.ENEMY] = 16, 0, 0, 0, 16, 0, 0
+    ended = tf.constant(np.arange(7)[:, None] == 5)
+    recalled = recall_overview(tf.constant(overview), tf.zeros((1, RECALL_WIDTH)), ended, 5)[0].numpy()
+    assert recalled[:, 3, 5, Overview.EXPLORED].tolist() == [200, 149, 98, 200, 255, 204, 0]
+    assert (recalled[:, 3, 5, Overview.ENEMY] > 0).tolist() == [1, 1, 1, 0, 1, 1, 0]
+    assert not recalled[:, 4].any()
+
+
+def test_an_update_recalls_what_the_acting_did(tf):
+    task = Task(map="FindAndDefeatZerglings", step_mul=720)  # four steps an episode
+    agent = agent_for(task, hidden=8, steps=6, fading_steps=3, recurrent=True)
+    games = Games(agent, [task.make(3)])
+    games.collect()
+    rollout = games.collect().rollouts[0]
+    assert rollout.memory[:, : agent.network.recall_width].any() and rollout.ended[:-1].any()
+    values = replay_policy(agent, tf.nest.map_structure(tf.constant, sample_of(agent, rollout)))[2]
+    assert values.numpy() == pytest.approx(rollout.values.ravel(), abs=1e-5)
 
 
 def test_a_teachers_click_on_a_units_edge_teaches_that_unit(tf):

@@ -31,11 +31,37 @@ def test_split_is_the_distance_from_the_selection_to_the_rest_up_to_a_limit():
     assert shaping.split(seen, 80)[:, 0] == pytest.approx([0, 0.5, 1, 0])
 
 
-def test_a_lap_pays_the_area_swept_one_way_and_charges_it_the_other():
+def test_a_lap_pays_the_area_swept_one_way_and_charges_it_the_other_while_an_enemy_shows():
     overview = np.zeros((4, 1, 16, 16, len(Overview)), np.uint8)
     for time, (x, y) in enumerate([(10, 5), (10, 10), (10, 10), (10, 5)]):  # 2.5 from the middle each way
         overview[time, 0, y, x, Overview.OWN] = 16
+    assert not shaping.lap({"overview": overview}, 64).any()
+    overview[:, 0, 0, 0, Overview.ENEMY] = 16
     assert shaping.lap({"overview": overview}, 64)[:, 0] == pytest.approx([6.25, 0, -6.25])
+
+
+def test_scouting_pays_the_root_of_the_cells_uncovered():
+    overview = np.zeros((4, 1, 16, 16, len(Overview)), np.uint8)
+    overview[1:3, 0, 8, :4, Overview.EXPLORED] = 255
+    overview[2, 0, 9, 0, Overview.EXPLORED] = 64
+    assert shaping.scouting({"overview": overview}, 64)[:, 0] == pytest.approx([2, 0.5, 0], abs=0.01)
+
+
+def test_each_enemy_that_leaves_the_minimap_is_charged_and_a_new_one_pays_nothing():
+    overview = np.zeros((4, 1, 16, 16, len(Overview)), np.uint8)
+    for time, columns in enumerate([[3], [3, 5, 7], [4], []]):
+        overview[time, 0, 8, columns, Overview.ENEMY] = 16
+    assert shaping.sight({"overview": overview}, 64)[:, 0].tolist() == [0, -2, -1]
+
+
+def test_flanking_pays_for_the_lead_up_to_a_limit_and_only_before_the_first_hit():
+    def opening(*places, health=255):
+        enemy = {"alliance": Alliance.ENEMY, "health_ratio": health}
+        return [{"x": 0}, *(enemy | {"x": x, "y": y} for x, y in places)]
+
+    abreast, in_file, far_apart = [(30, 40), (40, 30)], [(20, 0), (30, 0)], [(20, 0), (70, 0)]
+    seen = moments(opening(*abreast), opening(*in_file), opening(*far_apart), opening(*abreast, health=200), [])
+    assert shaping.flank(seen, 50)[:, 0] == pytest.approx([0.5, 0.5, 0, 0])
 
 
 def test_growth_pays_for_a_needed_depot_when_it_is_ordered_and_takes_that_back_if_it_is_abandoned():
