@@ -21,8 +21,8 @@ def tf():
 
 @pytest.fixture
 def plain_graphs(tf, monkeypatch):
-    """Runs `units` without XLA in this process. For a short test, compiling takes far longer than playing."""
-    monkeypatch.setattr("agents.networks.units.Units.jit", False)
+    """Runs networks without XLA in this process. For a short test, compiling takes far longer than playing."""
+    monkeypatch.setattr("agents.networks.network.Network.jit", False)
 
 
 @pytest.fixture

@@ -47,7 +47,7 @@ class General(Network):
         self._encoder = None if encoder is None else self.add("encoder", encoder)
         images = [name for name, leaf in self._leaves.items() if leaf.kind == "image" and encoder is None]
         self._convolutions = {name: self._image_layers(f"image_{index}") for index, name in enumerate(images)}
-        self.jit = not spec.has_images and encoder is None
+        self.jit &= not spec.has_images and encoder is None
 
         depth = config.depth
         if encoder is not None or images:

@@ -96,7 +96,7 @@ def test_help_lists_only_flags_that_apply(command):
     assert "--replay_size" in dqn and "--ent_coef" not in dqn and "--teacher" not in dqn
 
 
-def test_saved_runs_are_never_touched_or_misread(call, tmp_path):
+def test_saved_runs_are_never_touched_or_misread(call, plain_graphs, tmp_path):
     call(f"a2c {TINY} --run a")
     files = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     newest = max(tmp_path.glob("weights/a/checkpoint-*")).read_bytes()

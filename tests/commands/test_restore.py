@@ -46,7 +46,7 @@ def test_sigkill_at_random_moments(tmp_path):
     assert kills.survive(line.split(), tmp_path, kills=2, seed=0, longest_life=0.3) == 2
 
 
-def test_going_back_to_an_older_checkpoint_leaves_one_curve(call, tmp_path):
+def test_going_back_to_an_older_checkpoint_leaves_one_curve(call, tmp_path, plain_graphs):
     run = RunFolder(tmp_path, "a")
     call(f"a2c {CARTPOLE} --run a --total_steps 1000 --horizon 1000 --snapshot_steps 500")
     for total in (3000, 2500):  # each is lost again, so the stale tail is longer than the new one
@@ -65,7 +65,7 @@ def test_going_back_to_an_older_checkpoint_leaves_one_curve(call, tmp_path):
     assert len(list(run.weights.glob("snapshot-*"))) >= 3 and (run.weights / "initial.safetensors").exists()
 
 
-def test_limits_count_over_the_runs_life(call, tmp_path):
+def test_limits_count_over_the_runs_life(call, tmp_path, plain_graphs):
     first = call(f"a2c {CARTPOLE} --total_steps 100 --json")
     assert first["run"] == "a2c-CartPole-v1-1" and 100 <= first["env_steps"] < 132
     assert call("a2c --env CartPole-v1 --restore --json")["env_steps"] == first["env_steps"]
@@ -76,7 +76,7 @@ def test_limits_count_over_the_runs_life(call, tmp_path):
     assert call(f"a2c {CARTPOLE} --max_minutes 1e-6 --json")["run"] == "a2c-CartPole-v1-2"
 
 
-def test_the_best_weights_stay_the_best_across_restores_even_below_zero(call, tmp_path):
+def test_the_best_weights_stay_the_best_across_restores_even_below_zero(call, tmp_path, plain_graphs):
     line = "a2c --env Pendulum-v1 --envs 4 --steps 8 --hidden 8 --lr 0.05 --eval_steps 64 --eval_episodes 1"
     for total in (64, 128, 192, 256):
         call(f"{line} --run a --restore_or_init --horizon 256 --total_steps {total}")
@@ -112,7 +112,7 @@ def test_a_nan_stops_the_run_by_name_and_spares_the_checkpoints(call, tmp_path):
 
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
-def test_a_disk_that_fails_leaves_the_last_good_checkpoint(call, tmp_path, monkeypatch, code):
+def test_a_disk_that_fails_leaves_the_last_good_checkpoint(call, tmp_path, monkeypatch, code, plain_graphs):
     steps = call(f"a2c {CARTPOLE} --total_steps 100 --run a --json")["env_steps"]
 
     def fail(arrays, path, metadata):
@@ -129,7 +129,7 @@ def test_a_disk_that_fails_leaves_the_last_good_checkpoint(call, tmp_path, monke
     assert not list(tmp_path.rglob("*.partial")) and not list(tmp_path.glob("*/b"))
 
 
-def test_a_log_saved_by_a_spreadsheet_is_kept(call, tmp_path):
+def test_a_log_saved_by_a_spreadsheet_is_kept(call, tmp_path, plain_graphs):
     call(f"a2c {CARTPOLE} --total_steps 300 --run a")
     log = tmp_path / "logs/a/episodes.csv"
     log.write_text(edited := log.read_text().replace(",", ";"))

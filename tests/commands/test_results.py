@@ -88,7 +88,7 @@ def test_the_panel_shows_what_a_person_would_ask(monkeypatch, capsys):
         assert text in shown
 
 
-def test_a_plot_groups_seeds(call, tmp_path):
+def test_a_plot_groups_seeds(call, tmp_path, plain_graphs):
     for run, flags in {"a": "--seed 1", "b": "--seed 2", "c": "--lr 0.01"}.items():
         call(f"a2c --env CartPole-v1 {TINY} --run {run} {flags}")
     groups = group_seeds([curve for run in "abc" for curve in read_curves(tmp_path / "weights" / run, "steps")])
@@ -122,7 +122,7 @@ def test_an_ambiguous_log_is_refused(tmp_path, row, cause):
         read_curves(tmp_path / "log.csv", "steps")
 
 
-def test_exported_models_need_tensorflow_alone(call, tmp_path, tf):
+def test_exported_models_need_tensorflow_alone(call, tmp_path, tf, plain_graphs):
     from agents import A2C
     from envs.task import NETWORK_PARTS
 
@@ -131,7 +131,7 @@ def test_exported_models_need_tensorflow_alone(call, tmp_path, tf):
     tasks = {"pendulum": Task(env="Pendulum-v1"), "macros": Task(map="BuildMarines", actions="macro")}
     for network, parts in NETWORK_PARTS.items():
         tasks[network] = Task(map="FindAndDefeatZerglings", screen_size=12, minimap_size=12)
-        agent = A2C(tasks[network].spec(parts), network=network, hidden=8)
+        agent = A2C(tasks[network].spec(parts), network=network, hidden=8, fading_steps=9)
         for name, weight in agent.network.trainable.items():  # so that the likeliest action is not a near tie
             weight.assign(weight * (100 if name.startswith(("function", "arguments", "offset/")) else 1))
         agent.save(tmp_path / network)

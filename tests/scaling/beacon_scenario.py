@@ -17,7 +17,7 @@ def actors():
     return [each for each in psutil.Process().children(recursive=True) if "RolloutWorker" in " ".join(each.cmdline())]
 
 
-plan = make_plan(A2C, {"map": ("MoveToBeacon",), "workers": 2, "total_steps": 250_000})
+plan = make_plan(A2C, {"map": ("MoveToBeacon",), "workers": 2, "total_steps": 200_000})
 agent, seen = make_agent(plan), {"steps_per_update": set(), "games": set()}
 with contextlib.closing(Workers(plan, agent)) as workers:
     from ray._raylet import AuthenticationMode, get_authentication_mode
