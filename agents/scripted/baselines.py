@@ -17,7 +17,7 @@ class Baselines(NamedTuple):
 
 BASELINES = {
     "MoveToBeacon": Baselines(1.0, 26.1, 26, 26),
-    "CollectMineralShards": Baselines(16.7, 152.2, 104, 133),
+    "CollectMineralShards": Baselines(16.7, 152.0, 104, 133),
     "FindAndDefeatZerglings": Baselines(3.8, 53.0, 49, 46),
     "DefeatRoaches": Baselines(-0.8, 261.3, 101, 41),
     "DefeatZerglingsAndBanelings": Baselines(23.2, 592.7, 96, 729),

@@ -10,6 +10,7 @@ from agents.scripted import collecting, fighting
 from agents.scripted.economy import EconomyPlayer
 from agents.scripted.player import ScriptedPlayer
 from agents.scripted.searching import SearchPlayer
+from envs.errors import UserError
 from envs.sc2.commands import read_games
 from envs.sc2.interface import MACRO_MAPS, Interface, Observation
 
@@ -38,4 +39,8 @@ class ScreenPlayer(ScriptedPlayer):
 def make_expert(map_name: str, interface: Interface) -> ScriptedPlayer:
     if map_name in MACRO_MAPS:
         return EconomyPlayer(map_name, interface)
-    return ScreenPlayer(map_name, interface) if map_name in _SCRIPTS else SearchPlayer(interface)
+    if map_name == "FindAndDefeatZerglings":
+        return SearchPlayer(interface)
+    if map_name not in _SCRIPTS:
+        raise UserError(f"{map_name} has no scripted player.")
+    return ScreenPlayer(map_name, interface)

@@ -8,6 +8,7 @@ import pytest
 
 from agents.scripted import make_player
 from agents.scripted.baselines import BASELINES
+from agents.scripted.experts import make_expert
 from benchmarks.scripted_scores import play
 from envs.errors import UserError
 from envs.sc2.interface import MACRO_MAPS, MAP_NAMES, Interface
@@ -77,6 +78,11 @@ def test_recovers_from_a_spell_of_random_play(map_name):
 def test_macro_players_need_an_economy_map():
     with pytest.raises(UserError, match="MoveToBeacon has no macro actions"):
         make_player("random", "MoveToBeacon", Interface(), macro=True)
+
+
+def test_a_new_map_has_no_script():
+    with pytest.raises(UserError, match="HuntARoach has no scripted player"):
+        make_expert("HuntARoach", Interface())
 
 
 def test_baselines_are_light_to_import():
