@@ -64,7 +64,7 @@ class Agent:
         self.has_teacher = False  # set by the collector
         self._own_encoder = encoder is not None
         self._decide, self._track = self.compile(self.policy_step), self.compile(self._track_observations)
-        self._train = self.compile(self._train_and_pack)
+        self._train, self._recall = self.compile(self._train_and_pack), self.compile(self._recall_observations)
         self._metric_names: dict[int, list[str]] = {}
         self._random = np.random.default_rng(self.config.seed)
         self._memory = self.blank_memory(1)
@@ -167,6 +167,13 @@ class Agent:
         names = dict.fromkeys(name for report in reports for name in report)
         return {name: statistics.fmean(report[name] for report in reports if name in report) for name in names}
 
+    def as_remembered(self, rollout: Rollout) -> Observation:
+        """The observations [T + 1, B, ...] that the network read, with what it recalled by a fixed rule drawn in."""
+        seen = self.network.select(rollout.observations)
+        if not self.network.recall_width:
+            return seen
+        return seen | self._recall(seen, rollout.memory, np.pad(rollout.ended, ((0, 1), (0, 0))))
+
     def optimizer_groups(self) -> dict[str, dict[str, Tensor]]:
         """The weights that each optimiser trains."""
         return {"main": self.network.trainable}
@@ -225,6 +232,15 @@ class Agent:
 
     def _track_observations(self, observations: dict[str, Tensor]) -> Metrics:
         return self.network.track(merge_time(observations))
+
+    def _recall_observations(self, observations: dict[str, Tensor], memory: Tensor, ended: Tensor) -> Metrics:
+        merged = merge_time(observations)
+        recalled = self.network.recall(merged, memory[:, : self.network.recall_width], ended)[0]
+        return {
+            name: tf.reshape(tf.cast(recalled[name], plain.dtype), plain.shape)
+            for name, plain in observations.items()
+            if recalled[name] is not merged[name]
+        }
 
     # Saving
 

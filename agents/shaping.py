@@ -10,10 +10,11 @@ import numpy as np
 from agents.base import Agent
 from agents.config import AgentConfig
 from agents.rollout import Rollout
+from agents.shaping_minimap import camera, chase, search
 from envs.errors import UserError
 from envs.fields import setting
 from envs.sc2.engine import data
-from envs.sc2.interface import OVERVIEW_SIZE, Action, Alliance, Overview, Player, Unit, UnitType
+from envs.sc2.interface import Action, Alliance, Player, Unit, UnitType
 from envs.spec import Observation, Spec
 
 _DEPOT_SUPPLY = 8
@@ -23,9 +24,9 @@ _SUPPLY_IN_HAND = 10  # a Depot is worth starting below 6 spare supply
 @dataclass(frozen=True, kw_only=True)
 class ShapingConfig(AgentConfig):
     split_reward: float = setting(0.0, "Training reward per step for steering units apart.", least=0)
-    lap_reward: float = setting(0.0, "Training reward for walking round the minimap.", least=0)
-    scouting_reward: float = setting(0.0, "Training reward for uncovering ground.", least=0)
-    sight_reward: float = setting(0.0, "Training penalty per enemy that leaves the minimap, dead or alive.", least=0)
+    search_reward: float = setting(0.0, "Training reward for walking towards unexplored ground.", least=0)
+    chase_reward: float = setting(0.0, "Training reward for walking towards the minimap's enemies.", least=0)
+    camera_reward: float = setting(0.0, "Training penalty for each move of the camera.", least=0)
     growth_reward: float = setting(0.0, "Training reward per worker put to work, and per supply used.", least=0)
     barracks_reward: float = setting(0.0, "Training reward for building Barracks and keeping them busy.", least=0)
     health_reward: float = setting(0.0, "Training reward per 100 health dealt, less that taken.", least=0)
@@ -45,28 +46,6 @@ def split(observations: Observation, screen_size: int) -> np.ndarray:
     first, second = (group / np.maximum(group.sum(-1, keepdims=True), 1) for group in (own & selected, own & ~selected))
     gap = np.hypot(*(np.vecdot(first - second, units[..., axis]) for axis in (Unit.X, Unit.Y)))
     return np.minimum(gap * (4 / screen_size), 1) * (first.any(-1) & second.any(-1))
-
-
-def lap(observations: Observation, screen_size: int) -> np.ndarray:
-    """The area, in cells of the overview, that our army sweeps as it goes clockwise round the middle of the minimap.
-
-    It counts only with an enemy in sight, or else laps of an emptied map would pay better than the last kill.
-    """
-    own = observations["overview"][..., Overview.OWN].astype(np.float32)
-    places = np.arange(OVERVIEW_SIZE, dtype=np.float32) - (OVERVIEW_SIZE - 1) / 2
-    x, y = (own.sum(across) @ places / np.maximum(own.sum((-2, -1)), 1) for across in (-2, -1))
-    return (x[:-1] * y[1:] - y[:-1] * x[1:]) / 2 * observations["overview"][:-1, ..., Overview.ENEMY].any((-2, -1))
-
-
-def scouting(observations: Observation, screen_size: int) -> np.ndarray:
-    """The square root of the overview's cells that are newly explored, so that the last small patch still pays."""
-    explored = observations["overview"][..., Overview.EXPLORED].sum((-2, -1), np.int32)
-    return np.sqrt(np.maximum(np.diff(explored, axis=0), 0) / 255)
-
-
-def sight(observations: Observation, screen_size: int) -> np.ndarray:
-    """Minus the fall in the overview's cells that show an enemy. A kill makes up for it; walking past does not."""
-    return np.minimum(np.diff((observations["overview"][..., Overview.ENEMY] > 0).sum((-2, -1)), axis=0), 0)
 
 
 def growth(observations: Observation, screen_size: int) -> np.ndarray:
@@ -116,8 +95,8 @@ def flank(observations: Observation, screen_size: int) -> np.ndarray:
     return np.diff(np.minimum(lead * (5 / screen_size), 1), axis=0) * (opening[:-1] & opening[1:])
 
 
-_TERMS = {f"{term.__name__}_reward": term for term in (split, lap, scouting, sight, growth, barracks, health, flank)}
-_NEED_OVERVIEW = (lap, scouting, sight)  # which only a map whose camera moves has
+_ON_MINIMAP = (search, chase, camera)
+_TERMS = {f"{term.__name__}_reward": term for term in (split, growth, barracks, health, flank, *_ON_MINIMAP)}
 
 
 def shaped(rollout: Rollout, agent: Agent) -> Rollout:
@@ -127,11 +106,9 @@ def shaped(rollout: Rollout, agent: Agent) -> Rollout:
     weights = {term: left * getattr(config, name) for name, term in _TERMS.items() if getattr(config, name)}
     if not weights:
         return rollout
-    seen, size = agent.network.select(rollout.observations), agent.spec.action.sizes[Action.SCREEN_X]
+    seen, size = agent.as_remembered(rollout), agent.spec.action.sizes[Action.SCREEN_X]
     extra = sum(
-        weight * term(seen, size)
-        for term, weight in weights.items()
-        if "overview" in seen or term not in _NEED_OVERVIEW
+        weight * term(seen, size) for term, weight in weights.items() if "overview" in seen or term not in _ON_MINIMAP
     )
     # What follows an ending is the next episode, which the last action did not bring about.
     return rollout._replace(rewards=(rollout.rewards + extra * ~rollout.ended).astype(np.float32))

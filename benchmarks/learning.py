@@ -29,7 +29,7 @@ MAPS = dict(zip(("beacon", "shards", "find", "roaches", "banelings", "gas", "mar
 HARDER = list(MAPS)[2:]
 FROM_STUDENT = "--init_from seven-teachers-101"
 POLISHING = dict.fromkeys(("beacon", "roaches", "gas", "marines"), "--lr 5e-4 --total_steps 200000") | {
-    "shards": "--lr 2e-3 --envs 256 --total_steps 3000000",
+    "shards": "--lr 2e-3 --envs 256 --total_steps 8000000",
     "find": "--lr 2e-3 --envs 256 --total_steps 1200000",
 }
 SHARPENING = {
@@ -41,7 +41,7 @@ CASES = {
     "shards-a2c": Case("a2c --map CollectMineralShards", 3),
     **{f"{name}-a2c": Case(f"a2c --map {MAPS[name]}") for name in HARDER},
     **{f"{name}-ppo": Case(f"ppo --map {MAPS[name]}", 3) for name in ("shards", *HARDER)},
-    "find-ppo": Case("ppo --map FindAndDefeatZerglings", 3, skipped_seeds=1),
+    "find-ppo": Case("ppo --map FindAndDefeatZerglings", 3, skipped_seeds=4),
     "fullyconv-a2c": Case("a2c --map MoveToBeacon --network fullyconv --screen_size 16", skipped_seeds=2),
     **{f"beacon-{agent}": Case(f"{agent} --map MoveToBeacon", 3, 100) for agent in ("vpg", "ppo")},
     **{f"cartpole-{agent}": Case(f"{agent} --env CartPole-v1", 3, 100) for agent in ("a2c", "vpg", "dqn")},

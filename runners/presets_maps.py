@@ -55,11 +55,10 @@ MAP_PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     },
     "FindAndDefeatZerglings": {
         "all": {
-            "hidden": 48, "fading_steps": 300, "discount": 0.985, "gae_lambda": 0.8, "ent_coef": 0.005,
-            "argument_ent_coef": 0.001, "floor_coef": 0.01, "lap_reward": 0.12, "scouting_reward": 0.1,
-            "sight_reward": 0.25, "shaping_final": 0.2,
+            "fading_steps": 300, "discount": 0.96, "gae_lambda": 0.7, "ent_coef": 0.005, "argument_ent_coef": 0.001,
+            "floor_coef": 0.01, "ent_final": 0.1, "search_reward": 0.7, "chase_reward": 0.6, "camera_reward": 0.1,
         },
-        "ppo": {"steps": 32, "total_steps": 5_000_000},
+        "ppo": {"steps": 32, "minibatches": 8, "total_steps": 5_000_000},
         "student": {"fading_steps": 0},  # the scripted teacher reads the minimap as it is
     },
     "DefeatRoaches": {

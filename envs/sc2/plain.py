@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from envs.sc2.adapter import Adapter, require_units
+from envs.sc2.commands import compiled
 from envs.sc2.interface import FUNCTION_INDEX, UNIT_TYPES, Action, Observation, Player, Unit
 
 GRID = 16  # a cell is 1.5 world units of the screen, or 4 of the minimap
@@ -37,6 +38,33 @@ _COUNTS = [Player.MINERALS, Player.FOOD_USED, Player.FOOD_CAP, Player.IDLE_WORKE
 _TYPES = np.array(UNIT_TYPES, np.int16)
 
 
+@compiled
+def _unit_blocks(units: np.ndarray, screen_size: int) -> tuple[np.ndarray, ...]:
+    """Types, positions, health and states, each [B, U, K]. Padding is zero."""
+    games, padding = units.shape[:2]
+    types, health = np.zeros((games, padding, len(_TYPES)), np.float32), np.zeros((games, padding, 1), np.float32)
+    positions, states = np.zeros((games, padding, 2), np.float32), np.zeros((games, padding, 2), np.float32)
+    keys = np.empty(padding, np.int64)
+    for game in range(games):
+        # A dense network needs each unit to keep its place, so sort by type, then from left to right.
+        for row, unit in enumerate(units[game]):
+            keys[row] = row + unit[Unit.Y.value] * 2**16 + unit[Unit.X.value] * 2**32
+            keys[row] -= unit[Unit.UNIT_TYPE.value] * 2**48
+        for row, unit in enumerate(units[game]):
+            if unit[Unit.UNIT_TYPE.value]:
+                place = 0
+                for key in keys:
+                    place += key < keys[row]
+                for index, kind in enumerate(_TYPES):
+                    types[game, place, index] = unit[Unit.UNIT_TYPE.value] == kind
+                for axis in range(2):
+                    positions[game, place, axis] = max((unit[Unit.X.value + axis] + 0.5) * 2 / screen_size - 1, -1)
+                health[game, place, 0] = unit[Unit.HEALTH_RATIO.value] / 255
+                states[game, place, 0] = unit[Unit.IS_SELECTED.value] > 0
+                states[game, place, 1] = unit[Unit.ORDER_LENGTH.value] > 0
+    return types, positions, health, states
+
+
 class Plain(Adapter):
     """An observation is a float32 vector in [-1, 1]. An action is an index into `VERBS`, a column and a row."""
 
@@ -48,24 +76,16 @@ class Plain(Adapter):
         super().__init__(envs, observation_space, spaces.MultiDiscrete(_SIZES))
 
     def convert(self, observation: Observation) -> np.ndarray:
-        # A dense network needs each unit to keep its place, so sort by type, then from left to right.
-        units = observation["units"]
-        order = np.lexsort((units[..., Unit.Y], units[..., Unit.X], -units[..., Unit.UNIT_TYPE]))
-        units = np.take_along_axis(units, order[..., None], axis=1)
-        types = units[..., [Unit.UNIT_TYPE]]
-        positions = (units[..., [Unit.X, Unit.Y]] + 0.5) * 2 / self.interface.screen_size - 1
         blocks = [
             observation["available"][:, _TEMPLATES[:, Action.FUNCTION]],
             np.log1p(np.maximum(observation["time_left"], 0)) / 10,
             np.log1p(observation["player"][:, _COUNTS]) / 8,
-            types == _TYPES,
-            positions * (types > 0),
-            units[..., Unit.HEALTH_RATIO] / 255,
-            units[..., [Unit.IS_SELECTED, Unit.ORDER_LENGTH]] > 0,
+            *_unit_blocks(np.ascontiguousarray(observation["units"]), self.interface.screen_size),
         ]
         if "overview" in observation:
             blocks.append(np.sqrt(observation["overview"] / 255))  # a lone unit fills little of its cell
-        return np.concatenate([block.reshape(len(units), -1) for block in blocks], axis=1, dtype=np.float32).clip(-1, 1)
+        vectors = np.concatenate([block.reshape(len(block), -1) for block in blocks], axis=1, dtype=np.float32)
+        return np.minimum(vectors, 1, out=vectors)
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, dict]:
         observation, info = self.games.reset(seed=seed, options=options)

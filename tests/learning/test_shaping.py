@@ -31,27 +31,55 @@ def test_split_is_the_distance_from_the_selection_to_the_rest_up_to_a_limit():
     assert shaping.split(seen, 80)[:, 0] == pytest.approx([0, 0.5, 1, 0])
 
 
-def test_a_lap_pays_the_area_swept_one_way_and_charges_it_the_other_while_an_enemy_shows():
-    overview = np.zeros((4, 1, 16, 16, len(Overview)), np.uint8)
-    for time, (x, y) in enumerate([(10, 5), (10, 10), (10, 10), (10, 5)]):  # 2.5 from the middle each way
+def minimaps(*places, enemies=(), unexplored=()):
+    """One game's overviews, with our army in the cell (x, y) of each place in turn."""
+    overview = np.zeros((len(places), 1, 16, 16, len(Overview)), np.uint8)
+    overview[..., Overview.EXPLORED] = 255
+    for time, (x, y) in enumerate(places):
         overview[time, 0, y, x, Overview.OWN] = 16
-    assert not shaping.lap({"overview": overview}, 64).any()
-    overview[:, 0, 0, 0, Overview.ENEMY] = 16
-    assert shaping.lap({"overview": overview}, 64)[:, 0] == pytest.approx([6.25, 0, -6.25])
+    for cells, channel, value in ((enemies, Overview.ENEMY, 16), (unexplored, Overview.EXPLORED, 0)):
+        for x, y in cells:
+            overview[:, 0, y, x, channel] = value
+    return {"overview": overview}
 
 
-def test_scouting_pays_the_root_of_the_cells_uncovered():
-    overview = np.zeros((4, 1, 16, 16, len(Overview)), np.uint8)
-    overview[1:3, 0, 8, :4, Overview.EXPLORED] = 255
-    overview[2, 0, 9, 0, Overview.EXPLORED] = 64
-    assert shaping.scouting({"overview": overview}, 64)[:, 0] == pytest.approx([2, 0.5, 0], abs=0.01)
+def test_a_chase_pays_until_the_enemy_is_in_range_and_charges_for_leaving_it():
+    walk = (4, 8), (5, 8), (7, 8), (8, 8), (4, 8)  # 4, 3, 1, 0 and 4 cells away, and the range is 1.25
+    assert shaping.chase(minimaps(*walk, enemies=[(8, 8)]), 64)[:, 0] == pytest.approx([1.5, 2.625, 0, -4.125])
+    assert not shaping.chase(minimaps(*walk), 64).any()
+    # The near one decides the first part, and in the second the two cancel.
+    assert shaping.chase(minimaps((9, 8), (10, 8), enemies=[(12, 8), (2, 8)]), 64)[0, 0] == pytest.approx(1, abs=0.02)
 
 
-def test_each_enemy_that_leaves_the_minimap_is_charged_and_a_new_one_pays_nothing():
-    overview = np.zeros((4, 1, 16, 16, len(Overview)), np.uint8)
-    for time, columns in enumerate([[3], [3, 5, 7], [4], []]):
-        overview[time, 0, 8, columns, Overview.ENEMY] = 16
-    assert shaping.sight({"overview": overview}, 64)[:, 0].tolist() == [0, -2, -1]
+def test_a_search_pays_for_nearing_playable_ground_that_is_unexplored():
+    walk = (8, 5), (10, 5), (9, 5)
+    assert shaping.search(minimaps(*walk, unexplored=[(12, 5)]), 64)[:, 0] == pytest.approx([2, -1])
+    assert shaping.search(minimaps(*walk, unexplored=[(12, 5)], enemies=[(3, 9)]), 64)[0, 0] == pytest.approx(0.6)
+    assert not shaping.search(minimaps(*walk, unexplored=[(12, 4), (14, 5), (1, 5), (12, 13)]), 64).any()
+
+
+def test_of_two_patches_equally_far_a_search_prefers_the_one_by_the_edge():
+    outward = shaping.search(minimaps((10, 8), (11, 8), unexplored=[(8, 8), (12, 8)]), 64)
+    assert outward[0, 0] == pytest.approx(1, abs=0.001)
+
+
+def test_each_move_of_the_camera_is_charged():
+    seen = minimaps(*[(8, 8)] * 4)
+    for time, column in enumerate([3, 3, 4, 4]):
+        seen["overview"][time, 0, 8, column, Overview.CAMERA] = 255
+    assert shaping.camera(seen, 64)[:, 0].tolist() == [0, -1, 0]
+
+
+def test_shaping_sees_the_minimap_as_the_network_remembers_it(tf):
+    task = Task(map="FindAndDefeatZerglings")
+    agent = A2C(task.spec(), envs=1, steps=3, hidden=4, relations=False, eager=True, fading_steps=5)
+    rollout = next(train(agent, task.make(1))).rollouts[0]
+    overview = rollout.observations["overview"]
+    overview[:] = 0
+    overview[0, 0, 8, 8, [Overview.VISIBLE, Overview.ENEMY]] = 255
+    remembered = agent.as_remembered(rollout._replace(terminated=np.array([[False], [False], [True]])))["overview"]
+    assert remembered[:, 0, 8, 8, Overview.EXPLORED].tolist() == [255, 204, 153, 0]
+    assert remembered[:, 0, 8, 8, Overview.ENEMY].tolist() == [255, 255, 255, 0]
 
 
 def test_flanking_pays_for_the_lead_up_to_a_limit_and_only_before_the_first_hit():
