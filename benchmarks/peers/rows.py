@@ -95,7 +95,9 @@ ROWS = {
         "lr": 2.3e-3, "target_period": 10, "epsilon_final": 0.04, "overlap": True,
     }, _both(_ZOO_DQN | {"settings": _ZOO_DQN["settings"] | {"exploration_fraction": 1e-12}})),
     **{f"fullyconv-{size}": _fullyconv(size) for size in (16, 32, 64)},
-    "pong-a2c": Row("Pong A2C", 2, _A2C | {"env": [PONG], "envs": 16, "steps": 5, "hidden": 512}, _pong(_PONG_A2C)),
+    "pong-a2c": Row("Pong A2C", 2, _A2C | {
+        "env": [PONG], "envs": 16, "steps": 5, "hidden": 512, "overlap": True,
+    }, _pong(_PONG_A2C)),
     "pong-dqn": Row("Pong DQN", 2, _DQN | {
         "env": [PONG], "envs": 8, "steps": 4, "hidden": 512, "batch_size": 32, "gradient_steps": 8,
         "learning_starts": 0, "target_period": 1000, "replay_size": 100_000,
