@@ -47,7 +47,7 @@ def search(observations: Observation, screen_size: int) -> np.ndarray:
     """How much nearer our army comes to unexplored ground, the near and the remote first. An enemy cuts it to 0.3."""
     overview = observations["overview"]
     explored, enemies = (overview[:-1, :, _ROWS, _COLUMNS, channel] for channel in (Overview.EXPLORED, Overview.ENEMY))
-    # Corners come first because the way to the next corner passes the rest.
+    # Corners come first because the way to the next corner passes the rest. Half a cell reads 127, hence the 254.
     appeal = np.maximum(_PLAYABLE[_ROWS, _COLUMNS] - explored / np.float32(254), 0) ** 2 * _REMOTENESS**6
     distances = _distances(overview)
     return _mean_of_nearest(-np.diff(distances, axis=0), appeal, distances[:-1]) * np.where(enemies.any(-1), 0.3, 1)
