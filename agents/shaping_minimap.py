@@ -5,6 +5,7 @@ Distances are in its cells. With `--fading_steps`, they see the minimap as the n
 
 import numpy as np
 
+from envs.sc2.engine import data
 from envs.sc2.interface import OVERVIEW_SIZE, Overview
 from envs.sc2.spaces import MAPS, WORLD_SIZE
 from envs.spec import Observation
@@ -23,7 +24,7 @@ _PLAYABLE = np.outer(_covered(OVERVIEW_SIZE - _PLACES, _BOTTOM, _TOP), _covered(
 _ROWS, _COLUMNS = _PLAYABLE.nonzero()
 _X, _Y = _PLACES[_COLUMNS], _PLACES[_ROWS]
 _REMOTENESS = np.hypot(_X - _X.mean(), _Y - _Y.mean())
-_RANGE = 5 / _CELL  # a Marine's
+_RANGE = float(data.RANGE[data.MARINE]) / _CELL
 
 
 def camera(observations: Observation, screen_size: int) -> np.ndarray:
